@@ -6,7 +6,7 @@ ifneq ($(wildcard ../shared/data),)
 export NLC_DATA_DIR ?= $(abspath ../shared/data)
 endif
 
-.PHONY: book setup test lint lab edit refresh bench bench-chapters bench-genome
+.PHONY: book setup test test-quick lint lab edit refresh bench bench-chapters bench-genome
 
 book: setup  ## Build the HTML book from its stored outputs.
 	$(BIN)/jupyter-book build . --all --warningiserror --keep-going --nitpick
@@ -24,6 +24,9 @@ setup: .venv/.ready  ## Make .venv from the lock file.
 
 test: book  ## Unit tests, doctests, the built site, and every chapter against its stored outputs.
 	$(BIN)/pytest
+
+test-quick: setup  ## The unit tests that take moments: no chapters, site or long simulations.
+	$(BIN)/pytest -q -m "not slow" tests nlc nlcbook --ignore tests/book
 
 lint: setup
 	$(BIN)/ruff check .
@@ -44,6 +47,7 @@ BENCH := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m
 
 bench: setup  ## Time each measure against its peer, then whole analyses.
 	$(BENCH) benchmarks.measures
+	$(BENCH) benchmarks.compiled
 	$(BENCH) benchmarks.analyses
 
 bench-chapters: setup  ## Time a rerun of each chapter.

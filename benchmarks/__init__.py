@@ -1,1 +1,1 @@
-"""Timings: ``make bench`` and ``make bench-scale``."""
+"""Timings: ``make bench`` and ``make bench-genome``."""

@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 import nlc
 from benchmarks import peers
 from benchmarks.report import Table, best_time, figure
-from nlc.measures.arrays import Array
+from nlc.arrays import Array
 
 SIZES = [(500, 18), (181, 181), (200, 1000)]
 table = Table(

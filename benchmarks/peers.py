@@ -8,7 +8,7 @@ from scipy import stats
 from scipy.spatial.distance import pdist
 
 import nlc
-from nlc.measures.arrays import Array
+from nlc.arrays import Array
 
 
 class PlainLocal:

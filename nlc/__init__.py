@@ -22,24 +22,17 @@ __all__ = [
     "subnetwork", "train_gamma",
 ]  # fmt: skip
 
-_HOMES = {
-    "analyses.change": ["change"],
-    "analyses.local": ["local_correlation"],
-    "analyses.network": ["regulatory_network", "subnetwork"],
-    "analyses.pair": ["correlate", "kernel_correlation", "train_gamma"],
-    "analyses.tables": ["matrix", "pairs", "screen"],
-    "inference.fdr": ["qvalues"],
-    "reading": ["read_expression"],
-}
+_ANALYSES = "tables", "pair", "change", "local", "network"
+_HOMES = "inference.fdr", "reading", *(f"analyses.{name}" for name in _ANALYSES)
 
 
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'nlc' has no attribute {name!r}")
-    for home, names in _HOMES.items():
-        if name in names:
-            return getattr(import_module(f"nlc.{home}"), name)
-    return import_module(f"nlc.{name}")
+    if name in ("datasets", "plot", "simulate"):
+        return import_module(f"nlc.{name}")
+    modules = (import_module(f"nlc.{home}") for home in _HOMES)
+    return next(getattr(module, name) for module in modules if hasattr(module, name))
 
 
 def __dir__() -> list[str]:

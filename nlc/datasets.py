@@ -17,7 +17,7 @@ import pandas as pd
 import pooch
 from scipy.io import loadmat
 
-from nlc.measures.arrays import Array
+from nlc.arrays import Array
 
 _TH17_NAMES = {
     257: "TIAM1", 2737: "RORC", 3730: "KIF11", 4819: "MAP1B",
@@ -60,10 +60,6 @@ def fetch(name: str) -> Path:
     return folder / name
 
 
-def _matlab(name: str) -> Any:
-    return loadmat(fetch(name), simplify_cells=True)
-
-
 def _r_object(name: str) -> Any:
     import rdata
 
@@ -83,19 +79,16 @@ class RdMouse:
 
 def rd_mouse() -> RdMouse:
     """Retinal expression of 181 probes at five ages (Rohrer et al. 2004): means of duplicates."""
-    contents = _matlab("expression181dataset.mat")
-    probes = pd.Index(contents["geneAnnotation"][:, 0], name="probe")
-    wild_type, rd = (
-        pd.DataFrame(v, probes, ["P6", "P10", "P14", "P17", "P21"]) for v in contents["expression"]
-    )
-    return RdMouse(
-        wild_type, rd, pd.Series(contents["geneAnnotation"][:, 1], probes, name="symbol")
-    )
+    contents = loadmat(fetch("expression181dataset.mat"), simplify_cells=True)
+    probes, symbols = contents["geneAnnotation"].T[:2]
+    probes, ages = pd.Index(probes, name="probe"), ["P6", "P10", "P14", "P17", "P21"]
+    wild_type, rd = (pd.DataFrame(values, probes, ages) for values in contents["expression"])
+    return RdMouse(wild_type, rd, pd.Series(symbols, probes, name="symbol"))
 
 
 def twelve_cases() -> dict[int, tuple[Array, Array]]:
     """The simulated x and y of each case, as drawn for Figure 4 of Chen et al. (2010)."""
-    contents = _matlab("twelveCases.mat")
+    contents = loadmat(fetch("twelveCases.mat"), simplify_cells=True)
     return {k + 1: (contents["simX"][:, k], contents["simY"][:, k]) for k in range(12)}
 
 
@@ -135,13 +128,10 @@ class Th17:
 
 def th17() -> Th17:
     """RNA-seq of 19,846 genes in human T cells: 3 replicates by 5 times (Äijö et al. 2014)."""
-    contents = _matlab("DyNB_example_data.mat")
-    genes = pd.Index(
-        [_TH17_NAMES.get(k, f"row {k}") for k in range(len(contents["labels"]))], name="gene"
-    )
-    columns = pd.MultiIndex.from_product(
-        [[1, 2, 3], [0, 12, 24, 48, 72]], names=["replicate", "hour"]
-    )
+    contents = loadmat(fetch("DyNB_example_data.mat"), simplify_cells=True)
+    rows, hours = range(len(contents["labels"])), [0, 12, 24, 48, 72]
+    genes = pd.Index([_TH17_NAMES.get(k, f"row {k}") for k in rows], name="gene")
+    columns = pd.MultiIndex.from_product([[1, 2, 3], hours], names=["replicate", "hour"])
     tables = {}
     for arm in ("th17", "th0"):
         counts = np.array([cell.ravel() for cell in contents[f"{arm}_data"]], np.int64)
@@ -165,24 +155,15 @@ class Yeast:
 def yeast() -> Yeast:
     """Log ratios of 6,178 genes over two cycles after alpha-factor arrest (Spellman et al. 1998)."""
     table = _r_object("alpha").to_pandas()
-    features = pd.read_csv(
-        fetch("SGD_features.tab"), sep="\t", header=None, usecols=[3, 4], quoting=3
-    ).dropna()
-    named = dict(zip(features[3], features[4], strict=True))
+    features = pd.read_csv(fetch("SGD_features.tab"), sep="\t", header=None, quoting=3, dtype=str)
+    named = dict(features[[3, 4]].dropna().to_numpy())
     names = {str(orf): named.get(orf, str(orf)) for orf in table.index}
-    genes = pd.Index(names.values(), name="gene")
-    known = _r_object("spYCCmeta")
-    known = known[known["ORF"].isin(names)]
-    phases = pd.Categorical(
-        known["Peak"].astype(str), ["M/G1", "G1", "S", "S/G2", "G2/M"], ordered=True
-    )
-    return Yeast(
-        pd.DataFrame(table.to_numpy(), genes, pd.Index(range(0, 120, 7), name="minute")),
-        pd.Series(
-            phases, pd.Index([names[orf] for orf in known["ORF"]], name="gene"), name="phase"
-        ),
-        pd.Series(list(names), genes, name="orf"),
-    )
+    genes, minutes = pd.Index(names.values(), name="gene"), pd.RangeIndex(0, 120, 7, name="minute")
+    known = _r_object("spYCCmeta").loc[lambda genes: genes["ORF"].isin(names)]
+    order = pd.CategoricalDtype(["M/G1", "G1", "S", "S/G2", "G2/M"], ordered=True)
+    peaks = pd.Series(list(known["Peak"]), [names[orf] for orf in known["ORF"]], order, "phase")
+    orfs = pd.Series(list(names), genes, name="orf")
+    return Yeast(pd.DataFrame(table.to_numpy(), genes, minutes), peaks.rename_axis("gene"), orfs)
 
 
 @dataclass(frozen=True)
@@ -198,11 +179,7 @@ def photoreceptors() -> Photoreceptors:
     """GSE4051: 29,949 probes in 39 samples, Nrl knockout and wild type (Akimoto et al. 2006)."""
     expression = pd.read_csv(fetch("GSE4051_data.tsv"), sep="\t").rename_axis("probe")
     design = pd.read_csv(fetch("GSE4051_design.tsv"), sep="\t", index_col="sidChar")
-    samples = design.rename(columns={"devStage": "stage", "gType": "genotype"})[
-        ["stage", "genotype"]
-    ]
-    symbols = pd.read_csv(fetch("Mouse4302ProbeAnnotation.txt"), sep="\t", index_col="PROBEID")[
-        "SYMBOL"
-    ]
-    symbols = symbols[~symbols.index.duplicated()].reindex(expression.index).rename("symbol")
+    samples = design[["devStage", "gType"]].set_axis(["stage", "genotype"], axis=1)
+    probes = pd.read_csv(fetch("Mouse4302ProbeAnnotation.txt"), sep="\t", index_col="PROBEID")
+    symbols = probes.SYMBOL[~probes.index.duplicated()].reindex(expression.index).rename("symbol")
     return Photoreceptors(expression, samples.rename_axis("sample"), symbols)

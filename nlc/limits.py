@@ -1,5 +1,7 @@
 """The sizes past which a job is refused at once, and not after hours or by running out of memory."""
 
+from nlc.messages import require_integer
+
 GENES = 250_000
 SAMPLES = 250_000
 VALUES = 500_000_000
@@ -18,6 +20,13 @@ def require_table(genes: int, samples: int) -> None:
     """Raise if a table of this shape is past the limits."""
     require_within(genes, GENES, "genes", "keep the expressed or most variable ones")
     require_within(samples, SAMPLES, "samples", "take a subsample, or pool similar cells")
-    require_within(
-        genes * samples, VALUES, "values (genes x samples)", "keep fewer genes or samples"
-    )
+    require_within(genes * samples, VALUES, "values", "keep fewer genes or samples")
+
+
+def pairs_of(genes: int, top: int | None) -> int:
+    """How many pairs there are, or 1 if none; raise if the rows asked for are too many."""
+    if top is not None:
+        require_integer("top", top, 1)
+    pairs, advice = genes * (genes - 1) // 2, "ask for the strongest, with top, or keep fewer genes"
+    require_within(min(pairs, top or pairs), ROWS, "rows of output", advice)
+    return max(1, pairs)

@@ -10,13 +10,10 @@ from typing import Any
 import numpy as np
 
 
-def require_integer(name: str, value: object, least: int, most: float = np.inf) -> None:
+def require_integer(name: str, value: Any, least: int, most: float = np.inf) -> None:
     """Raise unless an option is a whole number within bounds."""
-    if (
-        isinstance(value, bool)
-        or not isinstance(value, Integral)
-        or not least <= int(value) <= most
-    ):
+    whole = isinstance(value, Integral) and not isinstance(value, bool)
+    if not (whole and least <= value <= most):
         bounds = f"of at least {least}" if most == np.inf else f"from {least} to {most:,}"
         raise ValueError(f"{name} must be a whole number {bounds}, not {value!r}")
 

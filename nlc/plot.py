@@ -10,17 +10,21 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
+from nlc.inputs import as_table, find_gene
+
 if TYPE_CHECKING:
     from nlc.analyses.local import LocalCorrelation
 
 COLORS = {
     "local": "#0072B2", "kernel": "#D55E00", "pearson": "#000000", "spearman": "#777777",
     "kendall": "#999933", "distance": "#009E73", "mi": "#E69F00", "copula": "#56B4E9",
-    "omnibus": "#AA4499", "null": "#999999", "control": "#332288", "treated": "#CC6677",
+    "xi": "#882255", "omnibus": "#AA4499", "null": "#999999", "control": "#332288",
+    "treated": "#CC6677",
 }  # fmt: skip
 """One colour for each method and condition, from palettes made for colour-blind readers."""
 
 SERIES = [COLORS[name] for name in ("control", "treated", "distance", "mi", "copula", "spearman")]
+_DASHES = "-", "--", ":"
 
 
 def _axes(ax: Axes | None) -> Axes:
@@ -52,12 +56,10 @@ def pair(
 
 def densities(result: "LocalCorrelation", *, ax: Axes | None = None) -> Axes:
     """The neighbour density of a pair, against that under the null."""
-    ax = _axes(ax)
-    ax.fill_between(
-        result.radius, result.density, result.null_density, color=COLORS["local"], alpha=0.15, lw=0
-    )
-    ax.plot(result.radius, result.null_density, "--", color=COLORS["null"], label="Null")
-    ax.plot(result.radius, result.density, color=COLORS["local"], label="Observed")
+    ax, radius, null = _axes(ax), result.radius, result.null_density
+    ax.fill_between(radius, result.density, null, color=COLORS["local"], alpha=0.15, lw=0)
+    ax.plot(radius, null, "--", color=COLORS["null"], label="Null")
+    ax.plot(radius, result.density, color=COLORS["local"], label="Observed")
     ax.set(xlabel="Radius r", ylabel="Neighbour density D(r)")
     ax.legend()
     return ax
@@ -70,10 +72,8 @@ def local_curve(
 
     By default that is by the family-wise p-values; with ``bonferroni``, by the paper's rule.
     """
-    ax = _axes(ax)
-    marked = (
-        result.curve_pvalues * len(result.radius) if bonferroni else result.familywise_pvalues
-    ) <= 0.05
+    ax, multiplied = _axes(ax), result.curve_pvalues * len(result.radius)
+    marked = (multiplied if bonferroni else result.familywise_pvalues) <= 0.05
     ax.axhline(0, color=COLORS["null"], lw=0.8)
     ax.plot(result.radius, result.curve, color=COLORS["local"], lw=1.2)
     ax.plot(result.radius[marked], result.curve[marked], "o", color=COLORS["local"], ms=3)
@@ -85,17 +85,11 @@ def time_courses(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     """One line for each row, over the columns. If these are (replicate, time), one for each replicate."""
     ax = _axes(ax)
     for k, (gene, values) in enumerate(table.iterrows()):
-        courses = (
-            [v.droplevel(0) for _, v in values.groupby(level=0)]
-            if values.index.nlevels > 1
-            else [values]
-        )
+        courses = [values]
+        if values.index.nlevels > 1:
+            courses = [course.droplevel(0) for _, course in values.groupby(level=0)]
         for r, course in enumerate(courses):
-            style: dict[str, Any] = {
-                "color": SERIES[k % 6],
-                "marker": "os^vDP"[k % 6],
-                "ls": ["-", "--", ":"][r % 3],
-            }
+            style: Any = dict(color=SERIES[k % 6], marker="os^vDP"[k % 6], ls=_DASHES[r % 3])
             ax.plot(course.index, course, ms=3.5, label=None if r else _literal(gene), **style)
     ax.set(xlabel=str(table.columns.names[-1] or "time").capitalize(), ylabel="Expression")
     ax.legend()
@@ -111,13 +105,11 @@ def heatmap(
 ) -> Axes:
     """A matrix of statistics from -1 to 1. ``groups`` labels consecutive runs of its genes."""
     ax = _axes(ax)
-    ax.figure.colorbar(
-        ax.imshow(matrix, cmap="RdBu_r", vmin=-1, vmax=1), ax=ax, label=label, shrink=0.8
-    )
+    image = ax.imshow(matrix, cmap="RdBu_r", vmin=-1, vmax=1)
+    ax.figure.colorbar(image, ax=ax, label=label, shrink=0.8)
     if groups is not None:
-        runs = pd.Series(range(len(matrix))).groupby(
-            groups.loc[matrix.index].to_numpy(), sort=False
-        )
+        labels = groups.loc[matrix.index].to_numpy()
+        runs = pd.Series(range(len(matrix))).groupby(labels, sort=False)
         for axis, line in ((ax.xaxis, ax.axvline), (ax.yaxis, ax.axhline)):
             axis.set_ticks(runs.mean(), runs.mean().index)
             for edge in runs.max().iloc[:-1]:
@@ -148,29 +140,27 @@ def network(graph: Any, *, highlight: Any = (), ax: Axes | None = None) -> Axes:
 
 
 def top_hits(
-    result: pd.DataFrame, data: pd.DataFrame | Mapping[str, pd.DataFrame], *, count: int = 6
+    result: pd.DataFrame, data: Any, *, count: int = 6, layer: str | None = None
 ) -> Figure:
-    """Scatter plots of the first rows of ``pairs`` or ``change``; ``data`` may hold several conditions."""
-    rows, groups = result.head(count), {"": data} if isinstance(data, pd.DataFrame) else data
+    """Scatter plots of the first rows of ``screen``, ``pairs`` or ``change``.
+
+    ``data`` is a table or an AnnData, or a mapping from each condition's name to one.
+    """
+    rows, groups = result.head(count), data if isinstance(data, Mapping) else {"": data}
+    if "gene_a" not in rows:
+        rows = rows.assign(gene_a=result.attrs["marker"], gene_b=rows.index)
+    tables = {name: as_table(table, layer=layer) for name, table in groups.items()}
     down = max(1, -(-len(rows) // 3))
     figure, grid = plt.subplots(down, 3, figsize=(8, 2.6 * down), layout="constrained")
     for ax, (_, row) in zip(grid.flat, rows.iterrows(), strict=False):
-        for k, (name, table) in enumerate(groups.items()):
-            pair(
-                table.loc[row.gene_a],
-                table.loc[row.gene_b],
-                ax=ax,
-                color=SERIES[k % 6],
-                marker="o^sv"[k % 4],
-                s=20,
-                label=_literal(name),
-            )
+        for k, (name, table) in enumerate(tables.items()):
+            x, y = (table.iloc[find_gene(table.index, gene)] for gene in (row.gene_a, row.gene_b))
+            pair(x, y, ax=ax, color=SERIES[k % 6], marker="o^sv"[k % 4], s=20, label=_literal(name))
         value = "delta" if "delta" in row else "statistic"
         ax.set_title(f"{value} {row[value]:.2f}, q = {row.qvalue:.2g}", size=10)
     for ax in grid.flat[len(rows) :]:
         ax.set_axis_off()
     if len(groups) > 1 and len(rows):
-        figure.legend(
-            *grid.flat[0].get_legend_handles_labels(), loc="outside upper center", ncols=4
-        )
+        handles, names = grid.flat[0].get_legend_handles_labels()
+        figure.legend(handles, names, loc="outside upper center", ncols=4)
     return figure

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from nlc.measures.arrays import Array, Seed
+from nlc.arrays import Array, Seed
 from nlc.messages import require_choice, require_integer
 
 SHAPES = (
@@ -70,14 +70,12 @@ def _cluster_case(
     if case == 11:
         noise = np.column_stack(local_case(1, rng=rng))
         noise = (noise - noise.min(axis=0)) / np.ptp(noise, axis=0)
-        points[60:] = points.min(axis=0) + rng.choice(noise, 40, replace=False) * np.ptp(
-            points, axis=0
-        )
+        low, spans = points.min(axis=0), np.ptp(points, axis=0)
+        points[60:] = low + rng.choice(noise, 40, replace=False) * spans
     if case == 12:
-        points[60:80] = rng.multivariate_normal(
-            (620, 290), [[15, 10], [10, 18]], 20, method="cholesky"
-        )
-        points[80:] = rng.multivariate_normal((660, 260), [[10, 6], [6, 18]], 20, method="cholesky")
+        for start, centre, spread in ((60, (620, 290), (15, 10)), (80, (660, 260), (10, 6))):
+            covariance = [spread, (spread[1], 18)]
+            points[start:][:20] = rng.multivariate_normal(centre, covariance, 20, method="cholesky")
     return points[:, 0], points[:, 1]
 
 
@@ -147,12 +145,7 @@ def example_table(genes: int = 200, samples: int = 60, *, rng: Seed = 0) -> pd.D
     require_integer("genes", genes, 5)
     rng = np.random.default_rng(rng)
     values, x = rng.normal(size=(genes, samples)), rng.uniform(-2, 2, samples)
-    planted = {
-        "LINE": x,
-        "PARABOLA": x**2,
-        "WAVE": 2 * np.cos(np.pi * x),
-        "CROSS": np.sign(values[0]) * x,
-    }
+    planted = dict(LINE=x, PARABOLA=x**2, WAVE=2 * np.cos(np.pi * x), CROSS=np.sign(values[0]) * x)
     values[:5] = [x, *(np.array(list(planted.values())) + 0.15 * values[1:5])]
     names = ["MARKER", *planted, *(f"NOISE{k}" for k in range(1, genes - 4))]
     columns = [f"simulated{k}" for k in range(1, samples + 1)]

@@ -6,11 +6,12 @@ from cycler import cycler
 
 from nlc import plot
 from nlcbook.explore import explore
-from nlcbook.results import Claim, Match, keep, score
+from nlcbook.results import Claim, Match, brief, keep, score
+from nlcbook.source import show
 
-__all__ = ["COLORS", "NAMES", "Claim", "Match", "explore", "keep", "score"]
+__all__ = ["COLORS", "NAMES", "Claim", "Match", "brief", "explore", "keep", "score", "show"]
 
-COLORS = plot.COLORS | {"studentized": "#88CCEE", "xi": "#882255", "hsic": "#44AA99"}
+COLORS = plot.COLORS | {"studentized": "#88CCEE", "hsic": "#44AA99"}
 NAMES = {
     "pearson": "Pearson", "spearman": "Spearman", "kendall": "Kendall", "kernel": "Kc",
     "distance": "dCor", "mi": "MI", "copula": "CoS", "local": "M", "studentized": "Studentized M",

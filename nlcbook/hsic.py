@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from nlc.arrays import Array
 from nlc.measures import Measure
-from nlc.measures.arrays import Array, compiled
-from nlc.measures.draws import fingerprints
+from nlc.measures.fast import compiled
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,10 +22,12 @@ class Hsic(Measure):
         return _products(*self._prepare(x), *self._prepare(y), i, j)
 
     def _prepare(self, x: Array) -> tuple[Array, Array, Array]:
-        """Shuffles of one gene share a matrix: that of its sorted values."""
-        _, first, which = np.unique(fingerprints(x), return_index=True, return_inverse=True)
+        """Consecutive shuffles of one gene share a matrix: that of its sorted values."""
+        ordered = np.sort(x)
+        changes = np.r_[True, (ordered[1:] != ordered[:-1]).any(axis=1)]
+        first, which = np.flatnonzero(changes), np.cumsum(changes) - 1
         grams = []
-        for values in np.sort(x[first]):
+        for values in ordered[first]:
             distances = np.abs(values[:, None] - values)
             gram = np.exp(
                 -0.5 * (distances / (self.width * np.median(distances[distances > 0]))) ** 2

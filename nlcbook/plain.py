@@ -34,7 +34,9 @@ def plain(path: Path) -> Any:
     roles = {
         "glue:text": numbers.__getitem__,
         "cite:t": lambda key: _citation(entries[key], "{} ({})"),
-        "cite:p": lambda key: f"({_citation(entries[key], '{}, {}')})",
+        "cite:p": lambda keys: "({})".format(
+            "; ".join(_citation(entries[key], "{}, {}") for key in keys.split(","))
+        ),
         "term": lambda term: f"*{term.split(' <')[0]}*",
     }
     cells = []

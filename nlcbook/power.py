@@ -1,25 +1,25 @@
-"""Scoring and testing thousands of simulated pairs at once."""
+"""Scoring and testing thousands of simulated pairs at once, by the library's own driver."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from nlc.analyses.inputs import set_up
-from nlc.analyses.running import Runner
-from nlc.inference import sequential
+from nlc.arrays import Array, slices
+from nlc.engine.running import Runner
+from nlc.inference.counting import Plan
+from nlc.inference.design import design_of_rows
+from nlc.inference.driver import Driver
 from nlc.inference.independence import Independence
-from nlc.inference.nulls import null_for
 from nlc.measures import Measure
-from nlc.measures.arrays import Array, slices
-from nlc.measures.draws import substream
 from nlc.measures.local import Local
 from nlc.measures.scoring import ranked_if_enough, score_pairs
-from nlc.measures.xi import Xi
 from nlcbook.hsic import Hsic
 
-_EXTRA = {"studentized": Local(studentize=True), "xi": Xi(), "hsic": Hsic()}
-_PLAN = sequential.Plan(family=5000, n_resamples=199)
+_EXTRA = {"studentized": Local(studentize=True), "hsic": Hsic()}
+_PLAN = Plan(family=5000, n_resamples=199, seed=0)
+_TOGETHER = 25  # Rows that share their draws.
 
 
 def in_parallel(function: Callable[..., Any], tasks: Sequence[tuple[Any, ...]]) -> list[Any]:
@@ -30,7 +30,7 @@ def in_parallel(function: Callable[..., Any], tasks: Sequence[tuple[Any, ...]]) 
 def _prepared(
     x: Array, y: Array, method: str, options: dict[str, Any]
 ) -> tuple[Measure, Array, Array]:
-    measure = set_up(_EXTRA.get(method, method), options, sequential.Plan(len(x)), seed=0)
+    measure = Plan(len(x), None, 0).measure(_EXTRA.get(method, method), options)
     a, b = (
         ranked_if_enough(measure, np.asarray(v, float).reshape(len(v), -1, v.shape[-1]))
         for v in (x, y)
@@ -41,9 +41,9 @@ def _prepared(
 def statistics(x: Array, y: Array, method: str, **options: Any) -> Array:
     """The statistic of each row of ``x`` with the same row of ``y``; rows may hold replicates.
 
-    Besides nlc's methods there are ``"studentized"``, ``"xi"`` and ``"hsic"``.
+    Besides nlc's methods there are ``"studentized"`` and ``"hsic"``.
     """
-    return score_pairs(*_prepared(x, y, method, options), np.arange(len(x)), np.arange(len(x)))
+    return score_pairs(*_prepared(x, y, method, options), np.arange(len(x)), np.arange(len(x)))[0]
 
 
 def pvalues(
@@ -51,12 +51,12 @@ def pvalues(
 ) -> Array:
     """Their p-values by nlc's own test, from up to 199 resamples, drawn afresh for every 25 rows."""
     measure, a, b = _prepared(x, y, method, options)
-    null = null_for(time_course, a.shape[1] > 1)
+    test = Independence(measure, design_of_rows(a.shape[1:], time_course).null(), family=2)
     # Other data get other draws. A stable sort orders ties alike on every processor.
     label = int(np.argsort(b[0].ravel(), kind="stable") @ np.arange(b[0].size))
     tasks = [
-        (Independence(measure, null, substream(label, s.start), 2), a[s], b[s])
-        for s in slices(len(a), 25)
+        (test, np.concatenate([a[rows], b[rows]]), replace(_PLAN, seed=label << 32 | rows.start))
+        for rows in slices(len(a), _TOGETHER)
     ]
     return np.concatenate(in_parallel(_test, tasks))
 
@@ -66,8 +66,9 @@ def rate(x: Array, y: Array, method: str, **options: Any) -> float:
     return float(np.mean(pvalues(x, y, method, **options) <= 0.05))
 
 
-def _test(test: Independence, x: Array, y: Array) -> Array:
-    rows, k = np.zeros(len(x), sequential.ROW), np.arange(len(x))
-    rows["i"], rows["j"], rows["statistic"] = k, k, score_pairs(test.measure, x, y, k, k)
-    _PLAN.run_early(test, x, y, rows)
-    return sequential.pvalues(rows, test.margin)
+def _test(test: Independence, values: Array, plan: Plan) -> Array:
+    first, second = np.arange(len(values)).reshape(2, -1)
+    rows = np.concatenate(
+        list(Driver(test, values, plan, Runner(1, None, False)).run([(first, second)], 1))
+    )
+    return np.minimum(1, test.null.margin * rows["pvalue"][np.argsort(rows["i"])])

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from IPython.display import HTML, display
 from myst_nb import glue
 
@@ -24,6 +25,12 @@ def written(value: Any, digits: int = 2) -> str:
         return value
     text = f"{value:,}" if isinstance(value, Integral) else f"{value:z.{digits}f}"
     return text.replace("-", "−")
+
+
+def brief(result: pd.DataFrame) -> pd.DataFrame:
+    """A result for printing: two decimals, but two significant digits for p- and q-values."""
+    small = result.filter(["pvalue", "qvalue"]).map("{:.2g}".format)
+    return result.round(2).assign(**small)
 
 
 def keep(digits: int = 2, percent: bool = False, **values: Any) -> None:

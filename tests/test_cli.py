@@ -152,3 +152,21 @@ def test_bad_input_gets_one_line(command, message, table, capsys):
     assert cli.main(command.split()) == 1
     out, err = capsys.readouterr()
     assert not out and message in err.splitlines()[-1] and err.count("error") == 1
+
+
+def test_a_sheet_may_hold_other_samples_and_blanks(table, run):
+    command = "change t.csv --samples s.csv --method pearson --replicates course --time hour"
+    sheet = pd.read_csv("s.csv", index_col=0)
+    table.iloc[:, :24].to_csv("t.csv")
+    sheet.loc[table.columns[:24]].to_csv("s.csv")
+    expected, _ = run(command)
+    table.iloc[:, :27].to_csv("t.csv")
+    sheet.astype(object).mask(sheet.course == 3, "", axis=0).to_csv("s.csv")
+    result, err = run(command)
+    pd.testing.assert_frame_equal(result, expected)
+    assert "dropped 3 samples" in err
+
+
+def test_fdr_and_the_kind_of_pvalue(table, run):
+    result, _ = run("screen t.csv --marker MARKER --method spearman --fdr storey")
+    assert list(result.estimated) == [True] + [False] * 10

@@ -7,9 +7,12 @@ import sys
 import zipfile
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).parents[1]
 
 
+@pytest.mark.slow
 def test_the_wheel_holds_every_module_and_the_registry(tmp_path):
     source, site = tmp_path / "source", tmp_path / "site"
     for folder in ("nlc", "nlcbook", "data"):

@@ -8,6 +8,7 @@ from nlc.datasets import published
 
 
 @pytest.mark.parametrize("seed", range(5))
+@pytest.mark.slow
 def test_rd_mouse(seed, load):
     data, delta = load("rd_mouse"), {}
     for method in ("local", "pearson", "mi"):

@@ -1,1 +1,1 @@
-"""What users call: one pair, a screen, all pairs, change between conditions, networks."""
+"""The public calls, and their results."""

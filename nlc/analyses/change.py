@@ -8,24 +8,17 @@ import numpy as np
 import pandas as pd
 
 from nlc import limits
-from nlc.analyses.design import Conditions, as_conditions
-from nlc.analyses.inputs import as_seed, as_table, require_same_names, set_up
-from nlc.analyses.profiles import Found, on_profiles
-from nlc.analyses.ranking import Undefined
-from nlc.analyses.running import Runner
-from nlc.analyses.stages import Stages
-from nlc.analyses.tiles import score_all
-from nlc.inference.fdr import qvalues
-from nlc.inference.relabelling import Labels, Relabelling
-from nlc.inference.sequential import Plan, pvalues, resamples
+from nlc.arrays import Seed, as_seed
+from nlc.engine.running import Runner
+from nlc.inference.counting import Plan
+from nlc.inference.design import read_design
+from nlc.inference.driver import Driver
+from nlc.inference.profiles import on_profiles, run_pooled
+from nlc.inference.relabelling import on_samples
+from nlc.inference.report import run_all, tabulate
+from nlc.inputs import as_table, require_same_names
 from nlc.measures import Measure
-from nlc.measures.arrays import Seed
-from nlc.measures.scoring import ranked_if_enough
-from nlc.messages import require_choice, warn
-
-_UNSHUFFLED = (
-    "the condition labels cannot be shuffled in this design, so p-values are NaN; the changes stand"
-)
+from nlc.messages import require_choice
 
 
 @dataclass(frozen=True)
@@ -36,7 +29,8 @@ class Change:
     ----------
     pairs : DataFrame
         ``gene_a``, ``gene_b``, the statistic in ``control`` and ``treated``, their difference
-        ``delta``, ``pvalue``, ``qvalue`` and ``resamples``; the largest change first.
+        ``delta``, ``pvalue``, ``qvalue``, ``resamples``, ``n`` over both conditions, and
+        ``estimated``; the largest change first.
     genes : DataFrame
         Indexed by gene, ranked: ``n_changes``, its pairs with q at most ``alpha``, and ``rank``.
         Ties get their mean rank.
@@ -54,6 +48,8 @@ def change(
     treated: Any,
     method: str | Measure,
     *,
+    top: int | None = None,
+    layer: str | None = None,
     on: str = "samples",
     null: str | None = None,
     strata: Any = None,
@@ -74,6 +70,8 @@ def change(
     ----------
     control, treated : array, DataFrame or AnnData
         The same genes, matched by name.
+    top : int, optional
+        Return only the first so many pairs, as in :func:`pairs`. ``genes`` counts all that are tested.
     on : {"samples", "profiles"}
         ``"samples"`` scores two genes across each condition's samples. Its null keeps each
         gene's values in their condition, so a change in mean or spread is no change. ``"profiles"`` is
@@ -93,13 +91,12 @@ def change(
     time_course : bool, optional
         On samples, says that each condition is one time course. With no replicates nothing can
         be swapped, so p is NaN.
-    fdr : {"bh", "storey"}
     alpha : float
         The q-value up to which a pair counts in ``genes``.
     n_resamples : int, optional
         On samples, as in :func:`screen`. On profiles, the rounds pooled over all pairs: by
         default 24, or more for under 100 genes.
-    method, rng, threads, executor, progress, **options
+    method, layer, fdr, rng, threads, executor, progress, **options
         As in :func:`screen`.
 
     Examples
@@ -110,75 +107,37 @@ def change(
     {2: 1, 4: 1, 0: 0}
     """
     require_choice("on", on, "samples", "profiles")
-    require_choice("fdr", fdr, "bh", "storey")
     require_choice("null", null, None, "labels", *(["genes"] if on == "profiles" else []))
     if not 0 < alpha <= 1:
         raise ValueError(f"alpha must be above 0 and at most 1, not {alpha!r}")
-    first, second = as_table(control, "control"), as_table(treated, "treated")
+    first, second = as_table(control, "control", layer), as_table(treated, "treated", layer)
     require_same_names(first.index, second.index, "control", "treated")
     repeats = isinstance(control, pd.DataFrame) and not control.index.is_unique
     if repeats and not first.index.equals(second.index):
-        raise ValueError(
-            "some gene names repeat, so control and treated must list them in one order"
-        )
-    genes, plan = first.index, Plan.for_pairs_of(len(first), n_resamples)
-    limits.require_within(plan.family, limits.ROWS, "pairs", "keep the most variable genes")
+        raise ValueError("gene names repeat, so control and treated must list them in one order")
     if strata is not None and replicates is not None:
         raise ValueError("give strata or replicates, not both")
     if on == "samples" and replicates is not None and time_course is False:
         raise ValueError("on samples, replicates are time courses: for batches, give strata")
-    seed, runner = as_seed(rng), Runner(threads, executor, progress)
-    # Calibrated as for a table, even if there is only one pair.
-    measure = set_up(method, options, Plan(max(2, plan.family)), seed).symmetric()
-    conditions = as_conditions([first, second.loc[genes]], strata, replicates)
+    genes, samples = first.index, (first.columns, second.columns)
+    design = read_design(*samples, replicates=replicates, time_course=time_course, strata=strata)
+    family = max(2, limits.pairs_of(len(genes), top))  # Even one pair is tested as in a table.
+    plan, runner = Plan(family, n_resamples, as_seed(rng), fdr), Runner(threads, executor, progress)
+    measure = plan.measure(method, options).symmetric()
+    values, sample = np.hstack([first, second.loc[genes]]), np.empty((2, 0))
     if on == "profiles":
-        found = on_profiles(genes, conditions, measure, null, n_resamples, seed, runner)
+        driver = Driver(*on_profiles(values, design, measure, null), plan, runner)
+        pooled, sample = run_pooled(driver)
+        rows, columns = tabulate(driver, genes, [pooled])
     else:
-        by_course = replicates is not None if time_course is None else time_course
-        found = _on_samples(genes, conditions, measure, by_course, plan, seed, runner)
-    (before, after), p, draws, sample = found
-    (i, j), delta, q = np.triu_indices(len(genes), 1), after - before, qvalues(p, fdr)
-    columns = dict(gene_a=genes[i], gene_b=genes[j], control=before, treated=after, delta=delta)
-    pairs = pd.DataFrame(columns | dict(pvalue=p, qvalue=q, resamples=draws))
-    changes = np.bincount(np.r_[i[q <= alpha], j[q <= alpha]], minlength=len(genes))
+        driver = Driver(*on_samples(values, design, measure, plan), plan, runner)
+        rows, columns = tabulate(driver, genes, *run_all(driver, top))
+    pairs = pd.DataFrame(dict(gene_a=genes[rows["i"]], gene_b=genes[rows["j"]]))
+    pairs = pairs.assign(control=rows["control"], treated=rows["treated"], delta=rows["statistic"])
+    pairs = pairs.join(columns[["pvalue", "qvalue", "resamples", "n", "estimated"]])
+    changed = rows[columns["qvalue"] <= alpha]
+    changes = np.bincount(np.r_[changed["i"], changed["j"]], minlength=len(genes))
     counts = pd.DataFrame({"n_changes": changes}, genes.rename("gene"))
     counts["rank"] = counts.n_changes.rank(ascending=False)
-    return Change(
-        pairs.take(np.argsort(-np.abs(delta).round(12), kind="stable")).reset_index(drop=True),
-        counts.sort_values("rank", kind="stable"),
-        pd.DataFrame(sample.T, columns=["control", "treated"]),
-    )
-
-
-def _on_samples(
-    genes: pd.Index,
-    conditions: Conditions,
-    measure: Measure,
-    by_course: bool,
-    plan: Plan,
-    seed: int,
-    runner: Runner,
-) -> Found:
-    axis, tables, strata = 1 if by_course else 2, conditions.tables, conditions.strata
-    if not by_course:
-        tables = [table.reshape(len(table), 1, -1) for table in tables]
-    elif tables[0].shape[2] != tables[1].shape[2]:
-        raise ValueError("the two conditions' time courses have unequal lengths")
-    tables = [ranked_if_enough(measure, table) for table in tables]
-    treated = np.repeat([False, True], [table.shape[axis] for table in tables])
-    labels = Labels(treated, 0 * treated if by_course or strata is None else strata)
-    upper = np.triu_indices(len(genes), 1)
-    # The test scores the data again, but with their ties blurred.
-    scores = np.array([score_all(measure, table, runner)[upper] for table in tables])
-    if any(np.isnan(table).any() for table in tables):
-        # Gaps move with every shuffle, making new kinds of pair to calibrate: budget for many.
-        measure = measure.calibrated(seed=seed, pairs=10_000 * plan.family, n_resamples=None)
-    test = Relabelling(measure, labels, axis, seed)
-    rows = np.concatenate(list(Stages(test, plan, runner).for_all(test.pool(tables))))
-    rows = rows.take(np.lexsort([rows["j"], rows["i"]]))
-    undefined = Undefined(genes, *tables)
-    undefined.add_rows(rows)
-    undefined.warn()
-    if labels.orderings <= 2 and plan.cap > 1:
-        warn(_UNSHUFFLED)
-    return scores, pvalues(rows, test.margin), resamples(rows), np.empty((2, 0))
+    null_sample = pd.DataFrame(sample.T, columns=["control", "treated"])
+    return Change(pairs[:top].copy(), counts.sort_values("rank", kind="stable"), null_sample)

@@ -17,9 +17,8 @@ def regulatory_network(targets: Mapping[str, Iterable[str]], genes: Iterable[str
     graph, genes = nx.Graph(), set(genes)
     for factor, targeted in targets.items():
         graph.add_edges_from((factor, gene) for gene in sorted(genes & set(targeted) - {factor}))
-    nx.set_node_attributes(
-        graph, {node: "gene" if node in genes else "factor" for node in graph}, "kind"
-    )
+    for node, details in graph.nodes.items():
+        details["kind"] = "gene" if node in genes else "factor"
     return graph
 
 
@@ -44,7 +43,6 @@ def subnetwork(graph: nx.Graph, seeds: Iterable[str]) -> nx.Graph:
         if nx.has_path(graph, first, second):
             for path in nx.all_shortest_paths(graph, first, second):
                 nx.add_path(found, path)
-    nx.set_node_attributes(
-        found, {node: {**graph.nodes[node], "seed": node in seeds} for node in found}
-    )
+    for node, details in found.nodes.items():
+        details.update(graph.nodes[node], seed=node in seeds)
     return found

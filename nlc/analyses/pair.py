@@ -1,36 +1,35 @@
 """Analyses of one pair of genes."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from nlc.analyses.inputs import as_pair, as_seed, set_up
-from nlc.analyses.job import Job
-from nlc.analyses.running import Runner
-from nlc.analyses.stages import Stages
-from nlc.inference.independence import Independence
-from nlc.inference.nulls import null_for
-from nlc.inference.sequential import ROW, Plan
+from nlc.arrays import Array, Seed, as_seed
+from nlc.engine.running import Runner
+from nlc.inference.counting import Plan
+from nlc.inference.design import design_of_rows
+from nlc.inference.driver import PAIR, Driver
+from nlc.inference.independence import unrelated
+from nlc.inference.report import tabulate
+from nlc.inputs import as_pair
 from nlc.measures import Measure
-from nlc.measures.arrays import Array, Seed
 from nlc.measures.kernel import GAMMAS, Kernel, best_gamma
-from nlc.measures.scoring import ranked_if_enough, score_pairs, score_replicates
-from nlc.messages import require_integer
-
-_FIRST = np.zeros(1, np.int64)
-_NAMES = pd.Index(["x", "y"])
+from nlc.measures.scoring import score_pairs
 
 
 @dataclass(frozen=True)
 class Correlation:
-    """A ``statistic``, its ``pvalue``, and the number ``n`` of points used, over all replicates."""
+    """A ``statistic``, its ``pvalue``, the number ``n`` of points used over all replicates, and
+    whether p was ``estimated`` in the far tail of the null and not counted."""
 
     statistic: float
     pvalue: float
     n: int
+    estimated: bool = field(default=False, kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -64,7 +63,7 @@ def correlate(
     method: str | Measure,
     *,
     time_course: bool | None = None,
-    n_resamples: int = 4000,
+    n_resamples: int | None = None,
     rng: Seed = 0,
     threads: int | None = None,
     progress: bool = True,
@@ -78,12 +77,13 @@ def correlate(
         Points at which either is NaN are dropped. Replicates' statistics are averaged.
     method : str
         ``"local"``, ``"kernel"``, ``"pearson"``, ``"spearman"``, ``"kendall"``, ``"distance"``,
-        ``"mi"``, ``"copula"`` or ``"omnibus"``.
+        ``"mi"``, ``"copula"``, ``"xi"`` or ``"omnibus"``.
     time_course : bool, optional
         Use the null that keeps each series' smoothness, in place of plain shuffling. Implied
         by replicates. Under 7 time points it gives p = NaN.
-    n_resamples : int
-        If there are no more orderings than this, all are tried. 0 skips the test.
+    n_resamples : int, optional
+        Count exactly so many, or all orderings if there are no more; 0 skips the test. By
+        default 4,095 are counted, and a p-value too small for that is followed down to 1e-12.
     rng : int or Generator
         The seed.
     threads, progress
@@ -95,26 +95,19 @@ def correlate(
     -------
     Correlation
         The p-value is two-sided: the share of resamples, the data included, whose statistic is
-        at least as large in absolute value.
+        at least as large in absolute value. For xi it is one-sided.
 
     Examples
     --------
     >>> correlate(range(20), range(20), "spearman", n_resamples=999).pvalue
     0.001
     """
-    require_integer("n_resamples", n_resamples, 0)  # None is for tables only.
-    (a, b), plan, seed = as_pair(x, y), Plan(1, n_resamples), as_seed(rng)
-    measure = set_up(method, options, plan, seed)
-    test = Independence(measure, null_for(time_course, len(a) > 1), seed)
-    stages = Stages(test, plan, Runner(threads, None, progress))
-    values, row = ranked_if_enough(measure, np.stack([a, b])), np.zeros(1, ROW)
-    row["j"], row["statistic"] = 1, score_pairs(measure, values[:1], values[1:], _FIRST, _FIRST)
-    test.describe(values, values, row)
-    if plan.testable(row)[0]:
-        stages.run(values, values, row, plan.cap)
-    _, columns = Job(_NAMES, values, stages).report([row])
+    values, plan = np.stack(as_pair(x, y)), Plan(1, n_resamples, as_seed(rng))
+    design, runner = design_of_rows(values.shape[1:], time_course), Runner(threads, None, progress)
+    driver = Driver(*unrelated(values, design, plan.measure(method, options), plan), plan, runner)
+    _, columns = tabulate(driver, pd.Index(["x", "y"]), driver.run([PAIR], 1))
     kind = OmnibusCorrelation if "part" in columns else Correlation
-    return kind(*(columns[field.name].item() for field in fields(kind)))
+    return kind(**{each.name: columns[each.name].item() for each in fields(kind)})
 
 
 def kernel_correlation(
@@ -160,9 +153,8 @@ def kernel_correlation(
     used = train_gamma(a, b, **options).gamma if gamma == "train" else float(gamma)
     each = np.full(len(a), np.nan)
     if not np.isnan(used):
-        measure = Kernel(gamma=used, **options)
-        each = np.concatenate(score_replicates(measure, a[None], b[None], _FIRST, _FIRST))
-    return KernelCorrelation(result.statistic, result.pvalue, result.n, each, used)
+        each = np.ravel(_each_replicate(np.stack([a, b]), Kernel(gamma=used, **options)))
+    return KernelCorrelation(**vars(result), replicates=each, gamma=used)
 
 
 def train_gamma(
@@ -181,10 +173,12 @@ def train_gamma(
     **options
         ``standardize`` and ``inner``, as in :func:`kernel_correlation`.
     """
-    a, b = as_pair(x, y)
     measure = Kernel(gamma="train", gammas=gammas, **options)
-    means, objective = measure.training_curve(
-        lambda m: score_replicates(m, a[None], b[None], _FIRST, _FIRST)
-    )
-    best = np.nan if np.isnan(objective).any() else float(measure.gammas[best_gamma(objective)[0]])
-    return TrainedGamma(best, np.array(measure.gammas), objective[:, 0], means[:, 0])
+    scores = partial(_each_replicate, np.stack(as_pair(x, y)))
+    means, objective = map(np.ravel, measure.training_curve(scores))
+    best = np.nan if np.isnan(objective).any() else float(measure.gammas[best_gamma(objective)])
+    return TrainedGamma(best, np.array(measure.gammas), objective, means)
+
+
+def _each_replicate(values: Array, measure: Measure) -> list[Array]:
+    return [score_pairs(measure, v, v, *PAIR) for v in np.hsplit(values, values.shape[1])]

@@ -1,52 +1,32 @@
 """Analyses of one expression table: the matrix, a marker screen, and all pairs."""
 
+import math
 from concurrent.futures import Executor
-from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from nlc import limits
-from nlc.analyses.design import by_replicate
-from nlc.analyses.inputs import as_seed, as_table, find_gene, set_up
-from nlc.analyses.job import Job
-from nlc.analyses.ranking import Undefined
-from nlc.analyses.running import Runner
-from nlc.analyses.stages import Stages
-from nlc.analyses.tiles import score_all, strongest
-from nlc.inference.independence import Independence
-from nlc.inference.nulls import null_for
-from nlc.inference.sequential import Plan
+from nlc.arrays import Seed, as_seed
+from nlc.engine.running import Runner
+from nlc.engine.tiles import blocks
+from nlc.inference.counting import Plan, Test
+from nlc.inference.design import read_design
+from nlc.inference.driver import Driver
+from nlc.inference.independence import unrelated
+from nlc.inference.report import run_all, run_listed, tabulate, warn_undefined
+from nlc.inputs import as_numbers, as_table, find_gene, per_sample
 from nlc.measures import Measure
-from nlc.measures.arrays import Seed
-from nlc.measures.scoring import ranked_if_enough
-from nlc.messages import require_integer
-
-CANDIDATES = 10_000
-"""Past ``limits.ROWS`` pairs, at least this many of the strongest are tested."""
-
-
-def _job(
-    table: pd.DataFrame,
-    method: str | Measure,
-    options: dict[str, Any],
-    replicates: Any,
-    time_course: bool | None,
-    rng: Seed,
-    plan: Plan,
-    runner: Runner,
-) -> Job:
-    seed, values = as_seed(rng), by_replicate(table, replicates)
-    measure = set_up(method, options, plan, seed).symmetric()
-    test = Independence(measure, null_for(time_course, replicates is not None), seed, plan.family)
-    return Job(table.index, ranked_if_enough(measure, values), Stages(test, plan, runner))
+from nlc.measures.scoring import ranked_if_enough, score_block, unusable
 
 
 def matrix(
     data: Any,
     method: str | Measure,
     *,
+    layer: str | None = None,
     replicates: Any = None,
     rng: Seed = 0,
     threads: int | None = None,
@@ -60,7 +40,7 @@ def matrix(
     ----------
     data : array, DataFrame or AnnData
         Genes in rows and samples in columns; an AnnData is read its own way round.
-    method, replicates, rng, threads, executor, progress, **options
+    method, layer, replicates, rng, threads, executor, progress, **options
         As in :func:`screen`. Only ``"local"`` and ``"omnibus"`` draw random numbers here.
 
     Returns
@@ -76,17 +56,22 @@ def matrix(
     1  0.8  1.0 -0.8
     2 -1.0 -0.8  1.0
     """
-    table = as_table(data)
+    table = as_table(data, layer=layer)
     advice = "use pairs(..., top=k)"
     limits.require_within(len(table), limits.MATRIX_GENES, "genes in a matrix", advice)
-    plan, runner = Plan.for_pairs_of(len(table)), Runner(threads, executor, progress)
-    job = _job(table, method, options, replicates, None, rng, plan, runner)
-    out, undefined = score_all(job.measure, job.values, runner), Undefined(job.genes, job.values)
+    design = read_design(table.columns, replicates=replicates)
+    plan = Plan(math.comb(len(table), 2), None, as_seed(rng))
+    measure, runner = plan.measure(method, options).symmetric(), Runner(threads, executor, progress)
+    values = ranked_if_enough(measure, design.arrange(table.to_numpy()))
+    cost, out = min(measure.costs(values.shape[2])), np.empty((len(table), len(table)))
+    for (rows, columns), block in blocks(partial(score_block, measure), values, cost, runner):
+        if rows == columns:
+            block = np.where(np.tri(len(block), dtype=bool), block.T, block)
+        out[rows, columns], out[columns, rows] = block, block.T
     if np.isnan(out.sum()):
-        usable = ~undefined.genes
-        undefined.add(*np.nonzero(np.triu(np.isnan(out), 1) & usable[:, None] & usable))
-    undefined.warn()
-    return pd.DataFrame(out, job.genes, job.genes, copy=False)
+        unexplained = np.isnan(out) & ~(flat := unusable(values)) & ~flat[:, None]
+        warn_undefined(table.index, flat, Test.unusable_are, *np.nonzero(np.triu(unexplained, 1)))
+    return pd.DataFrame(out, table.index, table.index, copy=False)
 
 
 def screen(
@@ -94,8 +79,10 @@ def screen(
     marker: Any,
     method: str | Measure,
     *,
+    layer: str | None = None,
     replicates: Any = None,
     time_course: bool | None = None,
+    fdr: str = "bh",
     n_resamples: int | None = None,
     rng: Seed = 0,
     threads: int | None = None,
@@ -110,18 +97,22 @@ def screen(
     data : array, DataFrame or AnnData
         Genes in rows and samples in columns; an AnnData is read its own way round.
     marker
-        The name of a row; for an array, its position.
+        The name of a row; for an array, its position. Or a trait of the samples, as a Series.
     method : str
-        As in :func:`correlate`. The copula statistic is averaged over its two directions.
+        As in :func:`correlate`. The copula statistic and xi are taken both ways.
+    layer : str, optional
+        The layer of an AnnData, in place of X.
     replicates : optional
         Which columns form each time course: one label for each column, a mapping from column
         name to label, or a list of columns for each replicate. Columns are taken in time order.
         The statistic is the mean over replicates.
     time_course : bool, optional
         Use the null that keeps each series' smoothness. Implied by ``replicates``.
+    fdr : {"bh", "storey"}
+        The kind of q-value, as in :func:`qvalues`.
     n_resamples : int, optional
-        The most resamples that a pair gets; 0 skips the test. By default the strongest pairs
-        get as many as they need to reach q = 0.01. Weak pairs stop early.
+        The most resamples that a pair gets, all counted; 0 skips the test. Weak pairs stop early.
+        By default untied rank measures go down to p = 1e-12, and others until q = 0.01.
     rng : int or Generator
         The seed.
     threads : int, optional
@@ -136,9 +127,9 @@ def screen(
     Returns
     -------
     DataFrame
-        Indexed by gene, strongest first: ``statistic``, ``pvalue``, ``qvalue``
-        (Benjamini-Hochberg), ``n`` and ``resamples``. The omnibus test ranks by p, and adds the
-        ``part`` that fired.
+        Indexed by gene, strongest first: ``statistic``, ``pvalue``, ``qvalue``, ``n``,
+        ``resamples``, and whether p was ``estimated`` and not counted. The omnibus test ranks
+        by p, and adds the ``part`` that fired.
 
     Examples
     --------
@@ -147,17 +138,24 @@ def screen(
     >>> sorted(hits.index[:4])
     ['CROSS', 'LINE', 'PARABOLA', 'WAVE']
     """
-    table = as_table(data)
-    row = find_gene(table.index, marker)
-    if len(table) < 2:
+    table = as_table(data, layer=layer)
+    genes, values, row = table.index, table.to_numpy(), len(table)
+    if isinstance(marker, pd.Series | dict | np.ndarray | list):
+        trait = as_numbers(per_sample(table.columns, marker, "the marker"), "the marker")
+        values, marker = np.vstack([values, trait]), getattr(marker, "name", None) or "the marker"
+    else:
+        row = find_gene(genes, marker)
+    if not len(others := np.delete(np.arange(len(values)), row)):
         raise ValueError("the table has no gene besides the marker")
-    plan, runner = Plan(len(table) - 1, n_resamples), Runner(threads, executor, progress)
-    job = _job(table, method, options, replicates, time_course, rng, plan, runner)
-    others = np.delete(np.arange(len(table)), row)
-    rows = np.concatenate(list(job.stages.for_all(job.values[row, None], job.values[others])))
-    rows["i"], rows["j"] = row, others[rows["j"]]
-    rows, columns = job.report([rows])
-    return pd.DataFrame(columns, job.genes[rows["j"]].rename("gene"))
+    design = read_design(table.columns, replicates=replicates, time_course=time_course)
+    plan = Plan(len(others), n_resamples, as_seed(rng), fdr)
+    measure, runner = plan.measure(method, options).symmetric(), Runner(threads, executor, progress)
+    driver = Driver(*unrelated(values, design, measure, plan), plan, runner)
+    names = pd.Index([*genes, marker][: len(values)])
+    rows, hits = tabulate(driver, names, run_listed(driver, np.full_like(others, row), others))
+    hits.index = genes[rows["j"]].rename("gene")
+    hits.attrs["marker"] = marker
+    return hits
 
 
 def pairs(
@@ -165,8 +163,10 @@ def pairs(
     method: str | Measure,
     *,
     top: int | None = None,
+    layer: str | None = None,
     replicates: Any = None,
     time_course: bool | None = None,
+    fdr: str = "bh",
     n_resamples: int | None = None,
     rng: Seed = 0,
     threads: int | None = None,
@@ -180,7 +180,7 @@ def pairs(
     ----------
     top : int, optional
         Return only the first so many rows of the full result, and hold no more than those.
-    data, method, replicates, time_course, n_resamples, rng, threads, executor, progress, **options
+    data, method, layer, replicates, time_course, fdr, n_resamples, rng, threads, executor, progress, **options
         As in :func:`screen`.
 
     Returns
@@ -191,8 +191,8 @@ def pairs(
     Notes
     -----
     Past 20 million pairs ``top`` is required. Every pair is then scored, but only the strongest
-    10,000 (or ``top``, if more) are tested, finely enough to reach q = 0.035. The rest enter the
-    false discovery rate with p = 1, so the q-values err on the safe side.
+    1,000 (or ``top``, if more) are tested. The rest enter the false discovery rate with p = 1,
+    so the q-values err on the safe side.
 
     Examples
     --------
@@ -201,22 +201,10 @@ def pairs(
        gene_a gene_b
     0  MARKER   LINE
     """
-    table = as_table(data)
-    plan, runner = Plan.for_pairs_of(len(table), n_resamples), Runner(threads, executor, progress)
-    if top is not None:
-        require_integer("top", top, 1)
-    advice = "ask for the strongest only, with top, or keep fewer genes"
-    limits.require_within(
-        min(plan.family, top or plan.family), limits.ROWS, "rows of output", advice
-    )
-    if too_many := plan.family > limits.ROWS:
-        plan = replace(plan, finest=0.035, patience=2)
-    job = _job(table, method, options, replicates, time_course, rng, plan, runner)
-    if too_many:
-        rows, defined = strongest(job.measure, job.values, max(CANDIDATES, top or 0), runner)
-        rows, columns = job.report(
-            job.stages.for_listed(job.values, rows), top, defined - len(rows)
-        )
-    else:
-        rows, columns = job.report(job.stages.for_all(job.values), top)
-    return pd.DataFrame({"gene_a": job.genes[rows["i"]], "gene_b": job.genes[rows["j"]]} | columns)
+    table = as_table(data, layer=layer)
+    design = read_design(table.columns, replicates=replicates, time_course=time_course)
+    plan = Plan(limits.pairs_of(len(table), top), n_resamples, as_seed(rng), fdr)
+    measure, runner = plan.measure(method, options).symmetric(), Runner(threads, executor, progress)
+    driver = Driver(*unrelated(table.values, design, measure, plan), plan, runner)
+    rows, columns = tabulate(driver, genes := table.index, *run_all(driver, top), top)
+    return pd.DataFrame(dict(gene_a=genes[rows["i"]], gene_b=genes[rows["j"]])).join(columns)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
 # The keys of nlc.measures.MEASURES, written out so that --help need not import numba.
-METHODS = "local kernel pearson spearman kendall distance mi copula omnibus".split()  # noqa: SIM905
+METHODS = "local kernel pearson spearman kendall distance mi copula xi omnibus".split()  # noqa: SIM905
 MEASURE_OPTIONS = ("bins", "rank", "studentize", "order", "kernel", "gamma", "degree", "inner")
 
 
@@ -44,7 +44,6 @@ def parser() -> argparse.ArgumentParser:
     on = ("samples", "profiles")
     add("--on", "what is compared (default: samples)", choices=on, default="samples")
     add("--null", "on profiles: what is shuffled", choices=("labels", "genes"))
-    add("--fdr", "the kind of q-value (default: bh)", choices=("bh", "storey"), default="bh")
     for each in (screen, pairs, change):
         _adder(each)("--method M", ", ".join(METHODS), required=True, choices=METHODS)
         _add_shared(each, needs_sheet=each is change)
@@ -92,6 +91,7 @@ def _add_shared(command: argparse.ArgumentParser, needs_sheet: bool) -> None:
     add("--degree N", "kernel: the polynomial's degree", type=int)
     add("--inner", "kernel: the inner coefficient", choices=("pearson", "spearman", "kendall"))
     add = _adder(command.add_argument_group("the run"))
+    add("--fdr", "the kind of q-value (default: bh)", choices=("bh", "storey"), default="bh")
     add("--resamples N", "the most for a pair (default: as many as needed)", type=int)
     add("--seed N", "the random seed (default: 0)", type=int, default=0)
     add("--threads N", "default: one for each core", type=int)

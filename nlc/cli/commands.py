@@ -11,15 +11,14 @@ import numpy as np
 import pandas as pd
 
 import nlc
-from nlc.analyses.design import by_replicate
-from nlc.analyses.inputs import find_gene, unusable
-from nlc.analyses.running import Runner
-from nlc.analyses.tiles import score_listed
+from nlc.arrays import Array
 from nlc.cli import MEASURE_OPTIONS, say
 from nlc.cli.design import column, course_arguments, join_sheet, two_conditions
 from nlc.cli.output import check_target, write_table, write_whole
+from nlc.inference.design import read_design
+from nlc.inputs import find_gene
 from nlc.measures import MEASURES, get_measure
-from nlc.measures.arrays import Array
+from nlc.measures.scoring import score_pairs, unusable
 from nlc.messages import listed, require_integer
 
 
@@ -35,20 +34,18 @@ def example(args: Namespace) -> None:
 
 
 def screen(args: Namespace) -> None:
-    table, design = _load_one_condition(args)
+    table, design = _one_condition(args)
     with _run_arguments(args) as run:
-        hits = nlc.screen(table, args.marker, args.method, **design, **run)
-    result = hits[: args.top].reset_index()
-    named = result.assign(gene_a=args.marker, gene_b=result.gene)
-    result.insert(2, "pearson", _pearson(named, table, design, args))
-    _report(result, args, named, table)
+        hits = nlc.screen(table, args.marker, args.method, **design, **run)[: args.top]
+    hits.insert(1, "pearson", _pearson([args.marker] * len(hits), hits.index, table, design))
+    _report(hits.reset_index(), args, hits, table)
 
 
 def pairs(args: Namespace) -> None:
-    table, design = _load_one_condition(args)
+    table, design = _one_condition(args)
     with _run_arguments(args) as run:
         result = nlc.pairs(table, args.method, top=args.top, **design, **run)
-    result.insert(3, "pearson", _pearson(result, table, design, args))
+    result.insert(3, "pearson", _pearson(result.gene_a, result.gene_b, table, design))
     _report(result, args, result, table)
 
 
@@ -56,43 +53,37 @@ def change(args: Namespace) -> None:
     table, sheet = _load(args)
     labels, *names = two_conditions(sheet, args)
     if not (used := labels.isin(names)).all():
-        say(f"dropped {(~used).sum()} samples of other conditions")
-    table, sheet, labels = _filtered(table.loc[:, used], args), sheet[used], labels[used]
-    groups = {name: table.loc[:, labels == name] for name in names}
+        say(f"dropped {(~used).sum()} samples of other conditions, or of none")
+    order, design = course_arguments(sheet[used], args, labels[used])
+    table = _filtered(table[order], args)
+    control, treated = (table.loc[:, labels[order] == name] for name in names)
+    groups = {names[0]: control, names[1]: treated}
     sizes = [f"{name!r} ({group.shape[1]} samples)" for name, group in groups.items()]
     say(f"control {sizes[0]} against treated {sizes[1]}")
-    (control, treated), design = groups.values(), course_arguments(sheet, args, labels)
-    design |= {"on": args.on, "null": args.null}
-    design["strata"] = column(sheet, args.strata) if args.strata else None
+    design |= dict(on=args.on, null=args.null, strata=column(sheet[used], args.strata))
     with _run_arguments(args) as run:
-        result = nlc.change(control, treated, args.method, fdr=args.fdr, **design, **run).pairs
-    result = result[: args.top]
+        result = nlc.change(control, treated, args.method, top=args.top, **design, **run).pairs
     if args.on == "samples":
-        linear = [_pearson(result, group, design, args) for group in (control, treated)]
+        linear = [_pearson(result.gene_a, result.gene_b, g, design) for g in groups.values()]
     else:
         with warnings.catch_warnings(action="ignore"):  # Whatever it has to say has been said.
-            design |= {"n_resamples": 0, "threads": args.threads}
-            every = nlc.change(control, treated, "pearson", **design).pairs
-        same = result[["gene_a", "gene_b"]].merge(every, how="left")
-        linear = [same.control, same.treated]
+            every = nlc.change(control, treated, "pearson", n_resamples=0, **design).pairs
+        linear = result[["gene_a", "gene_b"]].merge(every)[["control", "treated"]].T.to_numpy()
     result.insert(5, "pearson_control", linear[0])
     result.insert(6, "pearson_treated", linear[1])
     _report(result, args, result, groups)
 
 
-def _load_one_condition(args: Namespace) -> tuple[pd.DataFrame, dict[str, Any]]:
+def _one_condition(args: Namespace) -> tuple[pd.DataFrame, dict[str, Any]]:
     table, sheet = _load(args)
-    return _filtered(table, args), course_arguments(sheet, args)
-
-
-def _options(args: Namespace) -> dict[str, Any]:
-    given = {name: getattr(args, name) for name in MEASURE_OPTIONS}
-    return {name: value for name, value in given.items() if value is not None}
+    order, design = course_arguments(sheet, args)
+    return _filtered(table[order] if args.time else table, args), design
 
 
 def _load(args: Namespace) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Check what can be checked at once, then read the table and its sheet."""
-    get_measure(args.method, _options(args))
+    args.options = {name: v for name in MEASURE_OPTIONS if (v := getattr(args, name)) is not None}
+    get_measure(args.method, args.options)
     for name, least in dict(top=1, most_variable=2, seed=0, threads=1, resamples=0).items():
         if getattr(args, name) is not None:
             require_integer(f"--{name.replace('_', '-')}", getattr(args, name), least)
@@ -109,7 +100,7 @@ def _load(args: Namespace) -> tuple[pd.DataFrame, pd.DataFrame]:
         say(f"dropped {note}")
     if table.shape[1] < 3:
         raise ValueError("correlation needs at least 3 samples")
-    table, sheet = join_sheet(table, args)
+    sheet = join_sheet(table, args)
     if args.log:
         if len(below := table.index[(table < 0).any(axis=1)]):
             raise ValueError(f"--log needs values of 0 or more, but {listed(below, 3)} go below")
@@ -138,9 +129,8 @@ def _filtered(table: pd.DataFrame, args: Namespace) -> pd.DataFrame:
 
 @contextmanager
 def _run_arguments(args: Namespace) -> Iterator[dict[str, Any]]:
-    arguments = _options(args) | dict(
-        n_resamples=args.resamples, rng=args.seed, threads=args.threads
-    )
+    arguments = dict(n_resamples=args.resamples, rng=args.seed, threads=args.threads, fdr=args.fdr)
+    arguments |= args.options
     if args.scheduler is None:
         yield arguments
         return
@@ -153,12 +143,11 @@ def _run_arguments(args: Namespace) -> Iterator[dict[str, Any]]:
         yield arguments | {"executor": client.get_executor(pure=False)}
 
 
-def _pearson(rows: pd.DataFrame, table: pd.DataFrame, design: Any, args: Namespace) -> Array:
-    """Pearson's r for the rows' two genes, to write beside their statistic."""
-    labels = design["replicates"]
-    values = by_replicate(table, None if labels is None else labels[table.columns])
-    i, j = table.index.get_indexer(rows.gene_a), table.index.get_indexer(rows.gene_b)
-    return score_listed(MEASURES["pearson"], values, i, j, Runner(args.threads))
+def _pearson(first: Any, second: Any, table: pd.DataFrame, design: dict[str, Any]) -> Array:
+    """Pearson's r for pairs of named genes, to write beside their statistic."""
+    values = read_design(table.columns, replicates=design["replicates"]).arrange(table.to_numpy())
+    i, j = table.index.get_indexer(first), table.index.get_indexer(second)
+    return score_pairs(MEASURES["pearson"], values, values, i, j)[0]
 
 
 def _report(result: pd.DataFrame, args: Namespace, *plotted: Any) -> None:

@@ -5,80 +5,65 @@ from typing import Any
 
 import pandas as pd
 
-from nlc.analyses.inputs import require_same_names
+from nlc.inputs import by_name
 from nlc.messages import listed
 from nlc.reading import read_samples
 
 _CONTROLS = ("control", "ctrl", "untreated", "wt", "wildtype", "wild type", "wild_type", "normal")
 
 
-def join_sheet(table: pd.DataFrame, args: Namespace) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The table in time order, and the sheet's row for each of its columns."""
+def join_sheet(table: pd.DataFrame, args: Namespace) -> pd.DataFrame:
+    """The sheet's row for each of the table's columns. Its other rows are ignored."""
     if args.samples is None:
         if args.replicates or args.time:
-            raise ValueError(
-                "--replicates and --time name columns of a sample sheet: add --samples"
-            )
-        return table, pd.DataFrame(index=table.columns)
+            raise ValueError("--replicates and --time name columns of a sheet: add --samples")
+        return pd.DataFrame(index=table.columns)
     if args.command != "change" and not (args.replicates or args.time):
         raise ValueError("say what to take from --samples, with --replicates or --time")
-    sheet = read_samples(args.samples)
-    if not table.columns.is_unique:
-        raise ValueError(
-            f"the table repeats the sample names {listed(table.columns[table.columns.duplicated()])}"
-        )
-    require_same_names(table.columns, sheet.index, "the table", "the sample sheet")
-    sheet = sheet.loc[table.columns]
-    if args.time:
-        times = pd.to_numeric(column(sheet, args.time), errors="coerce")
-        if times.isna().any():
-            raise ValueError(
-                f"times must be numbers, not {listed(sheet[args.time][times.isna()].unique(), 3)}"
-            )
-        sheet = sheet.loc[times.sort_values(kind="stable").index]
-    return table[sheet.index], sheet
+    if len(repeated := table.columns[table.columns.duplicated()]):
+        raise ValueError(f"the table repeats the sample names {listed(repeated)}")
+    return by_name(table.columns, read_samples(args.samples), "the sample sheet")
 
 
-def column(sheet: pd.DataFrame, name: str) -> pd.Series:
-    """One column of the sheet, with a label for every sample."""
+def column(sheet: pd.DataFrame, name: str | None, blanks: bool = False) -> Any:
+    """The sheet's column of that name, if one is given, with a label for every sample."""
+    if name is None:
+        return None
     if name not in sheet:
         raise ValueError(f"the sample sheet has no column {name!r}; it has {listed(sheet.columns)}")
-    if (blank := sheet[name].isin(["", "NA"])).any():
+    if (blank := sheet[name].isin(["", "NA"])).any() and not blanks:
         raise ValueError(f"the sample sheet has no {name} for {listed(sheet.index[blank])}")
-    return sheet[name]
+    return sheet[name].mask(blank)
 
 
 def course_arguments(
     sheet: pd.DataFrame, args: Namespace, conditions: pd.Series | None = None
-) -> dict[str, Any]:
-    """The ``replicates`` and ``time_course`` arguments, after checking that the courses line up."""
-    replicates = column(sheet, args.replicates) if args.replicates else None
+) -> tuple[pd.Index, dict[str, Any]]:
+    """The samples in time order, and the ``replicates`` and ``time_course`` arguments."""
+    order, replicates = sheet.index, column(sheet, args.replicates)
     if args.time:
-        keys = [key for key in (conditions, replicates) if key is not None] or [[0] * len(sheet)]
-        courses = pd.to_numeric(sheet[args.time]).groupby(keys).agg(tuple)
+        times = pd.to_numeric(column(sheet, args.time), errors="coerce")
+        if len(text := sheet[args.time][times.isna()].unique()):
+            raise ValueError(f"times must be numbers, not {listed(text, 3)}")
+        order = times.sort_values(kind="stable").index
+        keys = [key for key in (conditions, replicates) if key is not None] or [0 * times]
+        courses = times[order].groupby(keys).agg(tuple)
         if courses.nunique() > 1 or len(set(courses.iloc[0])) < len(courses.iloc[0]):
-            raise ValueError(
-                "each time course must have the same times, once each: check --replicates and --time"
-            )
-    return {
-        "replicates": replicates,
-        "time_course": True if args.time_course or args.time else None,
-    }
+            advice = "check --replicates and --time"
+            raise ValueError(f"each time course must have the same times, once each: {advice}")
+    time_course = True if args.time_course or args.time else None
+    return order, dict(replicates=replicates, time_course=time_course)
 
 
 def two_conditions(sheet: pd.DataFrame, args: Namespace) -> tuple[pd.Series, str, str]:
     """Each sample's condition, the name of the control and that of the treated."""
     default = [name for name in sheet if name.lower() == "condition" or sheet.shape[1] == 1]
     if not (args.condition or default):
-        raise ValueError(
-            f"name the sheet's column of conditions with --condition: it has {listed(sheet.columns)}"
-        )
-    labels = column(sheet, args.condition or default[0])
-    levels = sorted(labels.unique(), key=lambda level: level.lower() not in _CONTROLS)
+        raise ValueError(f"name the column of conditions with --condition: {listed(sheet.columns)}")
+    labels = column(sheet, args.condition or default[0], blanks=True)
+    levels = sorted(labels.dropna().unique(), key=lambda level: level.lower() not in _CONTROLS)
     chosen = [level for level in (args.control, args.treated) if level is not None]
     rest = [level for level in levels if level not in chosen]
     if len(levels) - len(rest) != len(chosen) or (len(chosen) < 2 and len(levels) != 2):
-        raise ValueError(
-            f"choose two conditions with --control and --treated; the sheet has {listed(levels)}"
-        )
+        raise ValueError(f"choose two conditions with --control and --treated: {listed(levels)}")
     return labels, args.control or rest[0], args.treated or rest[-1]

@@ -1,18 +1,15 @@
 """Writing results so that a failure loses nothing and a spreadsheet runs nothing."""
 
-import csv
-import gzip
 import os
 import shutil
 import sys
 import tempfile
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
 import pandas as pd
-
-from nlc.measures.arrays import slices
 
 
 def check_target(target: str | None, *others: str | None) -> None:
@@ -23,9 +20,7 @@ def check_target(target: str | None, *others: str | None) -> None:
     if any(other and Path(other).resolve() == path for other in others):
         raise ValueError(f"{target} is named twice: writing it would replace the other file")
     if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
-        raise ValueError(
-            f"cannot write {target}: it must be a file in a folder that exists and is writable"
-        )
+        raise ValueError(f"cannot write {target}: it must be a file in a writable folder")
 
 
 def write_whole(target: str, write: Callable[[Path], object]) -> None:
@@ -48,27 +43,13 @@ def as_text(name: object) -> str:
 
 def write_table(table: pd.DataFrame, target: str | None, delimiter: str = "\t") -> None:
     """Write delimited text to a file, or to standard output."""
-
-    def to_stream(stream: TextIO) -> None:
-        writer = csv.writer(stream, delimiter=delimiter, lineterminator="\n")
-        writer.writerow(table.columns)
-        for part in slices(len(table), 100_000):
-            writer.writerows(
-                zip(*(_cells(column) for _, column in table[part].items()), strict=True)
-            )
-        stream.flush()
-
-    def to_file(path: Path) -> None:
-        with (gzip.open if path.suffix == ".gz" else open)(
-            path, "wt", encoding="utf-8", newline=""
-        ) as stream:
-            to_stream(stream)  # type: ignore[arg-type]
-
-    if target is not None:
-        write_whole(target, to_file)
-        return
-    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
-    to_stream(sys.stdout)
+    cells = table.apply(_cells) if len(table) else table
+    write = partial(cells.to_csv, sep=delimiter, index=False, lineterminator="\n")
+    if target is None:
+        write(sys.stdout.buffer)
+        sys.stdout.flush()
+    else:
+        write_whole(target, write)
 
 
 def _cells(column: pd.Series) -> list[str]:

@@ -1,1 +1,1 @@
-"""Nulls, p-values and false discovery rates."""
+"""From a design and a measure to p-values and false discovery rates."""

@@ -3,8 +3,10 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nlc.measures.arrays import Array
+from nlc.arrays import Array
 from nlc.messages import require_choice
+
+_THREE_DEGREES = 0.01572004  # The penalty that leaves Storey's spline three degrees of freedom.
 
 
 def qvalues(p: ArrayLike, method: str = "bh") -> Array:
@@ -25,38 +27,25 @@ def qvalues(p: ArrayLike, method: str = "bh") -> Array:
     """
     require_choice("method", method, "bh", "storey")
     p = np.asarray(p, dtype=float)
-    if (outside := np.flatnonzero((p < 0) | (p > 1))).size:
-        raise ValueError(
-            f"p must be from 0 to 1, but position {outside[0]} is {p.flat[outside[0]]}"
-        )
-    q = step_up(p, *np.unique(p[~np.isnan(p)], return_counts=True))
-    return q * null_share(p) if method == "storey" else q
+    if len(bad := np.flatnonzero((p < 0) | (p > 1))):
+        raise ValueError(f"p must be from 0 to 1, but position {bad[0]} is {p.flat[bad[0]]}")
+    return qvalues_among(p, *np.unique(p[~np.isnan(p)], return_counts=True), method)
 
 
-def step_up(p: Array, distinct: Array, counts: Array) -> Array:
-    """Benjamini-Hochberg q-values for ``p``, given the family's sorted p-values and their counts."""
+def qvalues_among(p: Array, distinct: Array, counts: Array, method: str) -> Array:
+    """The q-values of some of a family, given all its sorted p-values and their counts."""
     q = np.minimum.accumulate((distinct * counts.sum() / np.cumsum(counts))[::-1])[::-1]
-    return np.append(q, np.nan)[np.searchsorted(distinct, p)]
+    share = _null_share(distinct, counts) if method == "storey" else 1
+    return share * np.append(q, np.nan)[np.searchsorted(distinct, p)]
 
 
-def null_share(p: Array) -> float:
+def _null_share(distinct: Array, counts: Array) -> float:
     """Storey's estimate of the share of true nulls; 1 if there are too few tests to tell."""
-    p = np.sort(p[~np.isnan(p)])
+    from scipy.interpolate import make_smoothing_spline
+
     cuts = np.arange(1, 20) / 20
-    if len(p) < 100 or p[-1] < cuts[-1]:
+    if counts.sum() < 100 or distinct[-1] < cuts[-1]:
         return 1.0
-    shares = (1 - np.searchsorted(p, cuts) / len(p)) / (1 - cuts)
-    estimate = _spline(shares, freedom=3)[-1]
+    shares = np.array([np.average(distinct >= cut, weights=counts) for cut in cuts]) / (1 - cuts)
+    estimate = make_smoothing_spline(cuts, shares, lam=_THREE_DEGREES)(cuts[-1])
     return float(min(estimate, 1)) if estimate > 0 else 1.0
-
-
-def _spline(values: Array, freedom: float) -> Array:
-    """A cubic smoothing spline through evenly spaced values, with so many degrees of freedom."""
-    n = len(values)
-    second = np.diff(np.eye(n), 2, axis=0)
-    overlap = (4 * np.eye(n - 2) + np.eye(n - 2, k=1) + np.eye(n - 2, k=-1)) / 6
-    roughness, basis = np.linalg.eigh(second.T @ np.linalg.solve(overlap, second))
-    penalties = np.logspace(-2, 6, 4001)
-    traces = (1 / (1 + np.outer(penalties, roughness))).sum(axis=1)
-    penalty = np.interp(-freedom, -traces, penalties)
-    return basis @ (values @ basis / (1 + penalty * roughness))

@@ -1,18 +1,20 @@
-"""Ways to reorder a gene that break its link with another and keep what the null must keep."""
+"""Nulls: each turns rows of independent normal numbers, called noise, into resampled data.
 
+A small step in the noise is a small change in the data, and the noise 0, 1, 2, ... is no change.
+"""
+
+import itertools
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
 
-from nlc.measures.arrays import Array, compiled
+from nlc.arrays import Array
 from nlc.measures.base import MIN_POINTS
-from nlc.measures.draws import choices, permutations
-from nlc.messages import require_choice
 
 
-@dataclass(frozen=True)
 class Shuffle:
     """Any order is as likely as any other. Assumes that the samples are exchangeable."""
 
@@ -21,21 +23,24 @@ class Shuffle:
     exchangeable: ClassVar[bool] = True
 
     def orderings(self, n: int) -> float:
-        """How many different draws there are."""
+        """How many different draws there are, or infinity if too many to list."""
         return math.factorial(n) if n < 20 else math.inf
 
-    def resample(self, x: Array, draws: slice, seed: int) -> Array:
+    def listed(self, n: int, draws: slice) -> Array:
+        """Noise that gives some of those draws, each once."""
+        places = np.column_stack(np.unravel_index(np.r_[draws], range(n, 0, -1)))
+        for k in reversed(range(n)):  # Each takes its place among those that the earlier ones left.
+            places[:, k + 1 :] += places[:, k + 1 :] >= places[:, k, None]
+        return places
+
+    def resample(self, x: Array, noise: Array) -> Array:
         """Reorder each gene of ``x``: the result is indexed [gene, draw, replicate, sample].
 
-        All replicates get the same draw, and gaps stay where they are. Draw 0 changes nothing.
+        All replicates get the same draw.
         """
-        orders = permutations(x.shape[-1], draws.start, draws.stop, seed)
-        if np.isnan(x).any():
-            return _arrange_like(x, np.take(_bridged(x), orders, axis=-1).swapaxes(1, 2))
-        return np.take(x, orders, axis=-1).swapaxes(1, 2)
+        return np.take(x, np.argsort(noise), axis=-1).swapaxes(1, 2)
 
 
-@dataclass(frozen=True)
 class FlipWaves(Shuffle):
     """Write a series as a sum of cosine waves, flip the sign of each at random, and put the
     series' own values in the order of the result. Slow waves stay slow, so smoothness is kept.
@@ -46,53 +51,55 @@ class FlipWaves(Shuffle):
     extreme pair could not reach 0.05.
     """
 
-    min_points: ClassVar[int] = 7
-    margin: ClassVar[float] = 4 / 3
-    exchangeable: ClassVar[bool] = False
+    min_points, margin, exchangeable = 7, 4 / 3, False
 
     def orderings(self, n: int) -> float:
         return 2 ** (n - 1) if n < 62 else math.inf
 
-    def resample(self, x: Array, draws: slice, seed: int) -> Array:
+    def listed(self, n: int, draws: slice) -> Array:
+        return -(np.r_[draws][:, None] >> np.arange(n)[::-1] & 1)
+
+    def resample(self, x: Array, noise: Array) -> Array:
         from scipy.fft import dct, idct
 
-        flips = choices(np.full(x.shape[-1] - 1, 2), draws.start, draws.stop, seed)
-        series = _bridged(x)
-        signs = np.pad(1 - 2 * flips, [(0, 0), (1, 0)])
-        waves = dct(series - series[..., :1])[:, None] * signs[:, None]
+        series = x.copy()
+        for course in series.reshape(-1, x.shape[-1]):  # Gaps are bridged by straight lines.
+            if len(seen := np.flatnonzero(~np.isnan(course))):
+                course[:] = np.interp(np.arange(len(course)), seen, course[seen] - course[seen[0]])
+        waves = dct(series)[:, None] * np.where(noise < 0, -1, 1)[:, None]
         # Rounded, so that a tie is settled by position and not by the processor.
         size = np.maximum(np.ptp(series, axis=-1)[:, None, :, None], 1e-300)
-        return _arrange_like(x, np.round(idct(waves) / size, 9))
+        drawn = np.round(idct(waves) / size, 9) + 0 * x[:, None]  # Gaps stay gaps.
+        np.put_along_axis(drawn, np.argsort(drawn, kind="stable"), np.sort(x)[:, None], axis=-1)
+        return drawn
 
 
-def null_for(time_course: bool | None, replicated: bool) -> Shuffle:
-    """The null for the data as declared. Replicates are time courses unless said otherwise."""
-    require_choice("time_course", time_course, None, True, False)
-    return FlipWaves() if (replicated if time_course is None else time_course) else Shuffle()
+@dataclass(frozen=True, eq=False)
+class Labels(Shuffle):
+    """Shuffle which units (samples, or whole time courses) are treated, within their strata."""
 
+    exchangeable = False
+    treated: Array
+    strata: Array
 
-def _bridged(x: Array) -> Array:
-    """Fill the gaps of each series with straight lines."""
-    filled = x.copy()
-    for gene, replicate in np.argwhere(np.isnan(x).any(axis=-1)):
-        series = filled[gene, replicate]
-        (seen,) = np.nonzero(~np.isnan(series))
-        series[:] = np.interp(np.arange(len(series)), seen, series[seen])
-    return filled
+    @cached_property
+    def _members(self) -> list[Array]:
+        return [np.flatnonzero(self.strata == stratum) for stratum in np.unique(self.strata)]
 
+    def orderings(self, n: int) -> float:
+        ways = math.prod(math.comb(len(g), int(self.treated[g].sum())) for g in self._members)
+        return ways if ways <= 200_000 else math.inf
 
-def _arrange_like(x: Array, templates: Array) -> Array:
-    """Put each series' values, gaps aside, in the order of each of its templates."""
-    return _place(x, np.sort(x), np.argsort(templates, kind="stable"))
+    def listed(self, n: int, draws: slice) -> Array:
+        each = [itertools.combinations(g, self.treated[g].sum()) for g in self._members]
+        ways = itertools.islice(itertools.product(*each), draws.start, draws.stop)
+        chosen = np.array([list(itertools.chain(*way)) for way in ways])
+        return np.arange(n) + n * np.eye(n)[chosen].sum(axis=1)
 
-
-@compiled
-def _place(x: Array, ordered: Array, orders: Array) -> Array:
-    out = np.full(orders.shape, np.nan)
-    for gene, draw, replicate in np.ndindex(orders.shape[:3]):
-        used = 0
-        for position in orders[gene, draw, replicate]:
-            if not np.isnan(x[gene, replicate, position]):
-                out[gene, draw, replicate, position] = ordered[gene, replicate, used]
-                used += 1
-    return out
+    def deal(self, noise: Array) -> list[Array]:
+        """The control units and the treated units of each draw. The controls come first in the
+        data, and go to the units with the least noise in each stratum."""
+        units = np.empty(noise.shape, np.int64)
+        for members in self._members:
+            units[:, members] = members[np.argsort(noise[:, members])]
+        return [units[:, ~self.treated], units[:, self.treated]]

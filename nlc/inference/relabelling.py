@@ -1,65 +1,21 @@
 """The test that two genes are related in the same way in two conditions."""
 
-import itertools
-import math
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, ClassVar
 
 import numpy as np
 
-from nlc.inference.sequential import bar, portion, reaching
-from nlc.measures.arrays import Array, compiled, slices
-from nlc.measures.base import Measure
-from nlc.measures.draws import permutations, substream
-from nlc.measures.ranks import midranks
-from nlc.measures.scoring import only_needed, score_block, score_pairs
+from nlc.arrays import CACHED, Array, Stream, generator, slices
+from nlc.inference.counting import Plan, Test
+from nlc.inference.design import Design
+from nlc.inference.nulls import Labels
+from nlc.measures import Measure
+from nlc.measures.scoring import ranked_if_enough, score_block, score_pairs, shared_points, unusable
+
+_MANY_PAIRS = 2000  # So many are scored a draw at a time, which lets blocks pay.
 
 
 @dataclass(frozen=True, eq=False)
-class Labels:
-    """Which units (samples, or whole time courses) are treated, and the stratum of each."""
-
-    treated: Array
-    strata: Array
-
-    @cached_property
-    def _members(self) -> list[Array]:
-        return [np.flatnonzero(self.strata == stratum) for stratum in np.unique(self.strata)]
-
-    @cached_property
-    def orderings(self) -> float:
-        """How many ways there are to deal the labels, if few enough to list."""
-        ways = math.prod(math.comb(len(g), int(self.treated[g].sum())) for g in self._members)
-        return ways if ways <= 200_000 else math.inf
-
-    @cached_property
-    def _all(self) -> Array:
-        each = [itertools.combinations(g, self.treated[g].sum()) for g in self._members]
-        dealt = np.zeros((int(self.orderings), len(self.treated)), bool)
-        for row, chosen in zip(dealt, itertools.product(*each), strict=True):
-            row[list(itertools.chain(*chosen))] = True
-        return dealt
-
-    def deal(self, draws: slice, seed: int | None) -> list[Array]:
-        """The control units and the treated units of each draw, shuffled within strata.
-
-        With a seed, draw 0 is the observed one. With none, the draws list every possibility.
-        """
-        if seed is None:
-            dealt = self._all[draws]
-        else:
-            dealt = np.empty((draws.stop - draws.start, len(self.treated)), bool)
-            for k, group in enumerate(self._members):
-                orders = permutations(len(group), draws.start, draws.stop, substream(seed, k))
-                dealt[:, group] = self.treated[group][orders]
-        starts = np.arange(len(dealt))[:, None] * dealt.shape[1]
-        return [np.flatnonzero(side).reshape(len(dealt), -1) - starts for side in (~dealt, dealt)]
-
-
-@dataclass(frozen=True, eq=False)
-class Relabelling:
+class Relabelling(Test):
     """Shuffle the condition labels, and take the difference between the two scores again.
 
     What is shuffled is each value's quantile within its own condition. Each new group then gets
@@ -71,110 +27,88 @@ class Relabelling:
     its partners. Quantiles are therefore put in random order wherever either condition is tied.
     """
 
-    measure: Measure
-    labels: Labels
+    null: Labels
     axis: int  # Along which the units lie: 2 for samples, 1 for time courses.
-    seed: int
-    margin: ClassVar[float] = 1.0
+    untestable = "the condition labels cannot be shuffled in this design, so p-values are NaN; the changes stand"
 
-    def pool(self, tables: list[Array]) -> Array:
-        """The table that the test works on: each one's sorted values, and under them, as more
-        replicates, the ranks of the samples' quantiles."""
-        rng, quantiles = np.random.default_rng(substream(self.seed, 7)), []
+    def pool(self, values: Array, seed: int) -> Array:
+        """The table that the test works on: the values, and as more replicates their quantiles."""
+        rng, quantiles = generator(seed, Stream.TIES), []
+        tables = [ranked_if_enough(self.measure, t) for t in self._conditions(values)]
         for k, table in enumerate(tables):
             seen = np.maximum(1, (~np.isnan(table)).sum(axis=2, keepdims=True))
-            gaps = 0 * table  # NaN where the table has one.
-            own = (np.lexsort([rng.random(table.shape), table]).argsort() + 0.5) / seen + gaps
-            blurred = _blur(own, np.sort(tables[1 - k]), rng.random(table.shape))
-            apart = 1e-6 * k  # So that no two samples have the same rank.
-            quantiles.append((blurred.argsort().argsort() + 0.5 + apart) / seen + gaps)
-        ranks = midranks(np.concatenate(quantiles, axis=self.axis))
-        return np.hstack([np.concatenate([np.sort(t) for t in tables], axis=self.axis), ranks])
+            own = (np.lexsort([rng.random(table.shape), table]).argsort() + 0.5) / seen + 0 * table
+            _blur(own, np.sort(tables[1 - k]), rng)
+            apart = 1e-6 * k  # So that no two samples have the same quantile.
+            quantiles.append((own.argsort().argsort() + 0.5 + apart) / seen + 0 * table)
+        return np.hstack([np.concatenate(both, axis=self.axis) for both in (tables, quantiles)])
 
-    def _groups(self, x: Array, dealt: list[Array]) -> Iterator[Array]:
-        """For each condition, the tables of all the draws, one under another."""
-        values, ranks = np.hsplit(x, 2)
-        for side, units in enumerate(dealt):
-            own = np.compress(self.labels.treated == side, values, axis=self.axis)
-            drawn = np.moveaxis(np.take(ranks, units, axis=self.axis), self.axis, 0)
-            yield _give_back(
-                own, np.ascontiguousarray(drawn).reshape(-1, *own.shape[1:]), x.shape[2]
-            )
+    def _conditions(self, values: Array) -> list[Array]:
+        """Each condition's own values, without any quantiles."""
+        own = values[:, :1] if self.axis == 2 else values
+        return [np.take(own, np.flatnonzero(self.null.treated == k), self.axis) for k in (0, 1)]
 
-    def _change(
-        self, score: Callable[..., Array], x: Array, y: Array, dealt: list[Array], *which: Any
-    ) -> Array:
-        both = zip(self._groups(x, dealt), self._groups(y, dealt), strict=True)
-        control, treated = (score(self.measure, a, b, *which) for a, b in both)
-        return treated - control
+    def width(self, x: Array) -> int:
+        return len(self.null.treated)
 
-    def score(self, x: Array, y: Array, wanted: Array | None) -> Array:
-        return self._change(score_block, x, y, self.labels.deal(slice(0, 1), self.seed), wanted)
+    def unusable(self, values: Array) -> Array:
+        return np.any([unusable(table) for table in self._conditions(values)], axis=0)
 
-    def describe(self, x: Array, y: Array, rows: Array) -> None:
-        rows["orderings"] = self.labels.orderings if self.labels.orderings > 2 else 0
+    def strengths(self, x: Array, y: Array) -> Array:
+        both = zip(self._conditions(x), self._conditions(y), strict=True)
+        return np.abs(np.subtract(*(score_block(self.measure, a, b) for a, b in both)))
 
-    def count(self, x: Array, y: Array, rows: Array, total: int, part: tuple[int, int]) -> Array:
-        x, y, i, j = only_needed(x, y, rows["i"], rows["j"])
-        extreme, bars = np.zeros(len(rows), np.int64), bar(rows["statistic"])
-        seed = None if self.labels.orderings <= total else substream(self.seed, 3, total)
-        draws = portion(min(total, self.labels.orderings), part)
-        if self.measure.has_block(x.shape[2]) and len(rows) > max(2000, len(x) * len(y) / 20):
-            wanted = np.zeros((len(x), len(y)), bool)
-            wanted[i, j] = True
-            for one in slices(draws, 1):
-                block = self._change(score_block, x, y, self.labels.deal(one, seed), wanted)
-                extreme += reaching(block[i, j].reshape(1, -1, 1), bars)
-            return extreme
-        for some in slices(draws, 2**17 // max(len(rows), (x.size + y.size) // 2)):
-            k = np.arange(some.stop - some.start)[:, None]
-            listed = (k * len(x) + i).ravel(), (k * len(y) + j).ravel()
-            null = self._change(score_pairs, x, y, self.labels.deal(some, seed), *listed)
-            extreme += reaching(null.reshape(len(k), -1, 1), bars)
-        return extreme
+    def observe(self, values: Array, i: Array, j: Array) -> dict[str, Array]:
+        tables, orderings = self._conditions(values), self.orderings(values)
+        control, treated = (score_pairs(self.measure, t, t, i, j)[0] for t in tables)
+        delta, n = treated - control, sum(shared_points(t, t, i, j).sum(axis=1) for t in tables)
+        # The test scores the data again, but with their ties blurred.
+        tested = self.resampled(values, values, i, j, np.arange(self.width(values))[None])[:, 0]
+        columns = dict(control=control, treated=treated, statistic=delta, n=n, strength=abs(delta))
+        return columns | dict(tested=tested, orderings=np.full(len(i), orderings * (orderings > 2)))
+
+    def resampled(self, x: Array, y: Array, i: Array, j: Array, noise: Array) -> Array:
+        out = np.zeros((len(noise), len(i)))
+        owns, quantiles = [np.sort(t) for t in self._conditions(x)], np.hsplit(x, 2)[1]
+        for some in slices(len(noise), 1 if len(i) > _MANY_PAIRS else CACHED / (1 + x.size)):
+            starts = np.arange(some.stop - some.start)[:, None] * len(x)
+            listed = (starts + i).ravel(), (starts + j).ravel()
+            for sign, own, units in zip((-1, 1), owns, self.null.deal(noise[some]), strict=True):
+                dealt = np.moveaxis(np.take(quantiles, units, axis=self.axis), self.axis, 0)
+                group = self._give_back(own, dealt).reshape(-1, *own.shape[1:])
+                scores = score_pairs(self.measure, group, group, *listed)[0]
+                out[some] += sign * scores.reshape(-1, len(i))
+        return np.abs(out.T)
+
+    def _give_back(self, own: Array, dealt: Array) -> Array:
+        """Lay each gene's sorted values out in the order of its quantiles in each draw."""
+        own, gaps, out = own[None], np.isnan(dealt), np.empty(dealt.shape)
+        if gaps.any() or np.isnan(own).any():  # Stretch the values, as gaps change their number.
+            have, need = ((~np.isnan(v)).sum(axis=-1, keepdims=True) for v in (own, dealt))
+            at = np.minimum(np.arange(own.shape[-1]) / np.maximum(1, need - 1), 1) * (have - 1)
+            low, high = (np.take_along_axis(own, k.astype(int), -1) for k in (at, np.ceil(at)))
+            own = np.where(np.sort(gaps), np.nan, low + at % 1 * (high - low))
+            own = ranked_if_enough(self.measure, own)
+        np.put_along_axis(out, np.argsort(dealt), own, axis=-1)
+        return out
 
 
-@compiled
-def _blur(quantiles: Array, other: Array, uniform: Array) -> Array:
+def on_samples(values: Array, design: Design, measure: Measure, plan: Plan) -> tuple[Test, Array]:
+    """The test for two conditions' columns side by side, and the table that it works on."""
+    if np.isnan(values).any():
+        # Gaps move with every shuffle, making new kinds of pair to calibrate: budget for many.
+        measure = measure.calibrated(plan.seed, 10_000 * plan.family, None)
+    test = Relabelling(measure, design.labels(), 1 if design.time_course else 2)
+    table = design.arrange(values) if design.time_course else values[:, None]
+    return test, test.pool(table, plan.seed)
+
+
+def _blur(quantiles: Array, other: Array, rng: np.random.Generator) -> None:
     """Move each quantile to a random place in the stretch that is tied in the other's sorted values."""
-    out = quantiles.copy()
     for gene, replicate in np.ndindex(quantiles.shape[:2]):
-        values = other[gene, replicate % other.shape[1]]
-        values = values[~np.isnan(values)]
-        for k, quantile in enumerate(quantiles[gene, replicate]):
-            if len(values) and not np.isnan(quantile):
-                value = values[int(quantile * len(values))]
-                low, high = np.searchsorted(values, value), np.searchsorted(values, value, "right")
-                if high - low > 1:
-                    place = low + uniform[gene, replicate, k] * (high - low)
-                    out[gene, replicate, k] = place / len(values)
-    return out
-
-
-@compiled
-def _give_back(own: Array, ranks: Array, most: int) -> Array:
-    """Lay each gene's sorted values out in the order of some ranks, which run up to ``most``.
-
-    The values are stretched if gaps change their number.
-    """
-    out, n = np.full(ranks.shape, np.nan), ranks.shape[2]
-    holder, order = np.empty(most + 1, np.uint32), np.empty(n + 1, np.uint32)
-    for row, replicate in np.ndindex(ranks.shape[:2]):
-        values, have, need = own[row % len(own), replicate], n, 0
-        while have and np.isnan(values[have - 1]):
-            have -= 1
-        holder[:] = n
-        for k in range(n):
-            rank = ranks[row, replicate, k]
-            holder[np.uint32(0 if np.isnan(rank) else rank)] = k
-        for unit in holder[1:]:  # Write always and advance if held: no branch to mispredict.
-            order[need] = unit
-            need += int(unit < n)
-        for k in range(need if have else 0):
-            value = values[k]
-            if have != need:
-                at = k * (have - 1) / max(1, need - 1)
-                low = values[int(at)]
-                value = low + (at - int(at)) * (values[min(int(at) + 1, have - 1)] - low)
-            out[row, replicate, order[k]] = value
-    return out
+        values, own = other[gene, replicate % other.shape[1]], quantiles[gene, replicate]
+        values, seen = values[~np.isnan(values)], ~np.isnan(own)
+        if (np.diff(values) == 0).any():
+            met = values[(own[seen] * len(values)).astype(int)]
+            low, high = values.searchsorted(met), values.searchsorted(met, "right")
+            own[seen] = np.where(high - low > 1, rng.uniform(low, high) / len(values), own[seen])

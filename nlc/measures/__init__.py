@@ -12,6 +12,7 @@ from nlc.measures.local import Local
 from nlc.measures.mi import MutualInformation
 from nlc.measures.omnibus import Omnibus
 from nlc.measures.pearson import Pearson, Spearman
+from nlc.measures.xi import Xi
 from nlc.messages import require_choice
 
 MEASURES: dict[str, Measure] = {
@@ -23,6 +24,7 @@ MEASURES: dict[str, Measure] = {
     "distance": Distance(),
     "mi": MutualInformation(),
     "copula": Copula(),
+    "xi": Xi(),
     "omnibus": Omnibus(),
 }
 

@@ -1,12 +1,14 @@
 """The interface through which every analysis uses a measure."""
 
+import math
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, replace
+from typing import ClassVar, Self
 
 import numpy as np
 
-from nlc.measures.arrays import Array
+from nlc.arrays import Array
+from nlc.messages import require_choice
 
 MIN_POINTS = 3
 """A pair with fewer shared points has no statistic."""
@@ -18,42 +20,69 @@ class Measure:
 
     A subclass's fields are its options. It must define ``score``; the rest is optional.
     The arrays it receives are float64 with genes in rows, and no row is constant or has a
-    missing value.
+    missing value. If it ``uses_ranks``, they hold ranks.
     """
 
-    @property
-    def uses_ranks(self) -> bool:
-        """Whether only the ranks matter, so that all untied pairs have the same null."""
-        return False
+    extras: ClassVar[dict[str, tuple[str, ...]]] = {}
+    """The columns that follow the statistic, each with the names of its codes, if it has codes."""
+
+    uses_ranks: ClassVar[bool] = False
+    """Whether only the ranks matter, so that all untied pairs have the same null."""
+
+    ranked_by_pvalue: ClassVar[bool] = False
 
     def score(self, x: Array, y: Array, i: Array, j: Array) -> Array:
-        """Score ``x[i[p]]`` against ``y[j[p]]`` for each p, in memory linear in the samples."""
-        raise NotImplementedError
+        """Score ``x[i[p]]`` against ``y[j[p]]`` for each p, in memory linear in the samples.
 
-    def has_block(self, n: int) -> bool:
-        """Whether :meth:`block` is the faster way for ``n`` samples."""
-        return False
+        With ``extras``, the statistics are the first row, and each extra is another.
+        """
+        raise NotImplementedError
 
     def block(self, x: Array, y: Array) -> Array:
         """Score every row of ``x`` against every row of ``y``."""
         raise NotImplementedError
 
-    def block_with_gaps(self, x: Array, y: Array) -> Array | None:
-        """A shortcut for rows with missing values, if there is one. NaN leaves a pair to `score`."""
+    def score_with_gaps(self, x: Array, y: Array, i: Array, j: Array) -> Array | None:
+        """A shortcut for rows that may have missing values, if there is one."""
         return None
+
+    def costs(self, n: int) -> tuple[float, float]:
+        """Rough nanoseconds for a pair of ``n`` points, by `score` and by `block`.
+
+        They choose the way to score, the size of a task, and when counting draws gets too dear.
+        """
+        return 30 * n, math.inf
+
+    def strength(self, statistics: Array) -> Array:
+        """What is ranked and tested: the larger, the stronger the dependence."""
+        return np.abs(statistics)
 
     def over_replicates(self, scores: Callable[["Measure"], list[Array]]) -> Array:
         """Combine the replicates, given a function that scores each one with a measure."""
         each = scores(self)
         return each[0] if len(each) == 1 else np.mean(each, axis=0)
 
-    def calibrated(self, *, seed: int, pairs: int, n_resamples: int | None) -> Self:
+    def calibrated(self, seed: int, pairs: int, n_resamples: int | None) -> Self:
         """The measure as set up for one analysis of so many pairs."""
         return self
 
     def symmetric(self) -> Self:
         """The form that tables use, in which x and y may be exchanged."""
         return self
+
+
+@dataclass(frozen=True, kw_only=True)
+class Directed(Measure):
+    """A measure on ranks that changes when x and y are exchanged, unless taken ``both_ways``."""
+
+    uses_ranks = True
+    both_ways: bool = False
+
+    def __post_init__(self) -> None:
+        require_choice("both_ways", self.both_ways, True, False)
+
+    def symmetric(self) -> Self:
+        return replace(self, both_ways=True)
 
 
 def ignorable_ties(n: int | Array, pairs: int) -> float | Array:

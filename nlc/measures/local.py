@@ -4,11 +4,34 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nlc.measures.arrays import Array
-from nlc.measures.calibration import Calibrated
-from nlc.measures.neighbours import distance_counts
+from nlc.arrays import Array
+from nlc.measures.calibration import LEAST_SPREAD, Calibrated
+from nlc.measures.fast.histograms import distance_counts
+from nlc.measures.fast.smoother import smooth_rows
 from nlc.measures.smoother import smooth
 from nlc.messages import require_choice, require_integer
+
+
+def correlation_integral(x: Array, y: Array, bins: int) -> Array:
+    """The share of couples of points within 0, 1/bins, ..., 1 times the longest distance."""
+    distances = np.hypot(x[:, None] - x, y[:, None] - y)
+    # The tiny margin keeps rounding from moving a distance that lies exactly on a radius.
+    radii = np.arange(bins + 1) / bins * distances.max() * (1 + 1e-13)
+    return np.array([np.mean(distances <= radius) for radius in radii])
+
+
+def neighbour_density(x: Array, y: Array, bins: int) -> Array:
+    """The slope of the correlation integral, smoothed."""
+    return smooth(bins * np.diff(correlation_integral(x, y, bins)))
+
+
+def maximum_local_correlation(x: Array, y: Array, bins: int, shuffles: Array) -> float:
+    """The largest gap between the density and its median over some shuffled copies of y."""
+    null = np.median([neighbour_density(x, shuffled, bins) for shuffled in shuffles], axis=0)
+    return np.abs(neighbour_density(x, y, bins) - null).max()
+
+
+MOST_RADII = 200  # By default, there are as many radii as points, up to this.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,36 +49,29 @@ class Local(Calibrated):
             require_integer("bins", self.bins, 2, 1000)
 
     @property
-    def uses_ranks(self) -> bool:
+    def uses_ranks(self) -> bool:  # type: ignore[override]
         return self.rank
 
     def grid_size(self, n: int) -> int:
         """The number of radii for ``n`` points."""
-        return self.bins or min(n, 200)
+        return self.bins or min(n, MOST_RADII)
 
-    def profile(self, x: Array, y: Array, i: Array, j: Array) -> Array:
+    def describe(self, x: Array, y: Array, i: Array, j: Array) -> Array:
         """The smoothed neighbour densities."""
         n = x.shape[1]
-        return smooth(raw_density(distance_counts(x, y, i, j, self.grid_size(n)), n))
+        return smooth_rows(raw_density(distance_counts(x, y, i, j, self.grid_size(n)), n))
 
     def fit(self, null: Array) -> Array:
         """The null density, and the unit in which gaps from it are measured, at each radius."""
-        ordered, draws = np.sort(null, axis=1), null.shape[1]
-        median = (ordered[:, (draws - 1) // 2] + ordered[:, draws // 2]) / 2
-        if not self.studentize:
-            return np.stack([median, np.ones_like(median)], axis=1)
-        # With heavy ties some radii never vary in the fit. The floor keeps them finite.
-        return np.stack([median, np.maximum(null.std(axis=1), 1e-3)], axis=1)
+        unit = null.std(axis=0).clip(LEAST_SPREAD) if self.studentize else np.ones(null.shape[1])
+        return np.array([np.median(null, axis=0), unit])
 
-    def gaps(self, profiles: Array, fits: Array) -> Array:
+    def gaps(self, densities: Array, fits: Array) -> Array:
         """The size of local correlation at each radius, in the fit's units."""
-        gaps = profiles - fits[..., 0, :]
-        if self.studentize:
-            gaps /= fits[..., 1, :]
-        return np.abs(gaps, out=gaps)
+        return np.abs(densities - fits[..., 0, :]) / fits[..., 1, :]
 
-    def judge(self, profiles: Array, fits: Array) -> Array:
-        return self.gaps(profiles, fits).max(axis=-1)
+    def judge(self, descriptions: Array, fits: Array) -> Array:
+        return self.gaps(descriptions, fits).max(axis=-1)
 
 
 def raw_density(counts: Array, n: int) -> Array:

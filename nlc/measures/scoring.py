@@ -1,140 +1,97 @@
 """Applying a measure to real tables, with their gaps, constant genes and replicates.
 
-Tables here are indexed [gene, replicate, sample], with NaN for a missing value.
+Tables here are indexed [gene, replicate, sample], with NaN for a missing value, and have been
+through `ranked_if_enough`.
 """
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from nlc.measures.arrays import Array, compiled, slices
+from nlc.arrays import CACHED, Array, only_needed, slices
 from nlc.measures.base import MIN_POINTS, Measure
-from nlc.measures.ranks import midranks
+from nlc.measures.fast.ranks import midranks
 
-
-def score_pairs(measure: Measure, x: Array, y: Array, i: Array, j: Array) -> Array:
-    """Score ``x[i[p]]`` against ``y[j[p]]`` for each p; NaN where that is not defined."""
-    return measure.over_replicates(lambda m: score_replicates(m, x, y, i, j))
-
-
-def score_replicates(measure: Measure, x: Array, y: Array, i: Array, j: Array) -> list[Array]:
-    """The same, for each replicate on its own."""
-    return [_pairs(measure, a, b, i, j) for a, b in _replicates(x, y)]
-
-
-def score_block(measure: Measure, x: Array, y: Array, wanted: Array | None = None) -> Array:
-    """Score each gene of ``x`` against each of ``y``. Entries not ``wanted`` may be left NaN."""
-    return measure.over_replicates(
-        lambda m: [_block(m, a, b, wanted) for a, b in _replicates(x, y)]
-    )
+Case = tuple[Array | slice, Array, Array, Array, Array]
+"""Some of a list of pairs: their places in it, and x, y, i and j for them alone."""
 
 
 def ranked_if_enough(measure: Measure, values: Array) -> Array:
-    """Rank once, if that is all the measure sees: ranking ranks again is quick."""
+    """Rank once, if that is all the measure sees. Shuffled ranks are still ranks."""
     return midranks(values) if measure.uses_ranks else values
 
 
-def only_needed(x: Array, y: Array, i: Array, j: Array) -> tuple[Array, Array, Array, Array]:
-    """The same pairs, with the tables cut down to the genes that they use."""
-    (x_rows, i), (y_rows, j) = np.unique(i, return_inverse=True), np.unique(j, return_inverse=True)
-    return x[x_rows], y[y_rows], i, j
+def score_pairs(measure: Measure, x: Array, y: Array, i: Array, j: Array) -> Array:
+    """Score ``x[i[p]]`` against ``y[j[p]]``, as [statistic and extras, p]; NaN if undefined."""
+    return measure.over_replicates(lambda m: [_pairs(m, *each, i, j) for each in _replicates(x, y)])
+
+
+def score_block(measure: Measure, x: Array, y: Array) -> Array:
+    """The statistic of each gene of ``x`` with each of ``y``; if y is x, of the upper half."""
+    direct, by_block = measure.costs(x.shape[2])
+    if by_block < direct and all(varying(v).all() for both in _replicates(x, y) for v in both):
+        return measure.over_replicates(lambda m: [m.block(*both) for both in _replicates(x, y)])
+    out = np.full((len(x), len(y)), np.nan)
+    i, j = np.triu_indices(len(x)) if y is x else np.indices(out.shape).reshape(2, -1)
+    out[i, j] = score_pairs(measure, x, y, i, j)[0]
+    return out
 
 
 def _replicates(x: Array, y: Array) -> Iterator[tuple[Array, Array]]:
     for r in range(x.shape[1]):
-        a, b = x[:, r], y[:, r]
-        if np.isnan(a[0]).any() or np.isnan(b[0]).any():  # Drop what no pair can use.
-            keep = ~(np.isnan(a).all(axis=0) | np.isnan(b).all(axis=0))
-            a, b = a[:, keep], b[:, keep]
-        a = np.ascontiguousarray(a)
-        yield a, a if y is x else np.ascontiguousarray(b)
+        a = np.ascontiguousarray(x[:, r])
+        yield a, a if y is x else np.ascontiguousarray(y[:, r])
 
 
-def _block(measure: Measure, x: Array, y: Array, wanted: Array | None) -> Array:
-    x_whole, y_whole = whole_rows(x), whole_rows(y)
-    fast = measure.has_block(x.shape[1]) and min(x_whole.sum(), y_whole.sum()) >= 8
-    if fast and x_whole.all() and y_whole.all():
-        return measure.block(x, y)
-    todo = np.ones((len(x), len(y)), bool) if wanted is None else wanted
-    if min(len(x), len(y)) >= 8 and (out := measure.block_with_gaps(x, y)) is not None:
-        todo = todo & np.isnan(out)
-    else:
-        out = np.full(todo.shape, np.nan)
-        if fast:
-            out[np.ix_(x_whole, y_whole)] = measure.block(x[x_whole], y[y_whole])
-            todo = todo & ~np.outer(x_whole, y_whole)
-    out[todo] = _pairs(measure, x, y, *np.divmod(np.flatnonzero(todo), len(y)))
-    return out
+def varying(x: Array) -> Array:
+    """Which rows are long enough, not constant and free of gaps."""
+    return (np.abs(x - x[:, :1]) @ np.ones(x.shape[1]) > 0) & (x.shape[1] >= MIN_POINTS)
 
 
 def _pairs(measure: Measure, x: Array, y: Array, i: Array, j: Array) -> Array:
-    x_whole, y_whole = whole_rows(x), whole_rows(y)
-    if len(i) and x_whole.all() and y_whole.all():
-        return measure.score(x, y, i, j)
-    out = np.full(len(i), np.nan)
-    whole = x_whole[i] & y_whole[j]
-    if whole.any():
-        x_row, y_row = np.cumsum(x_whole) - 1, np.cumsum(y_whole) - 1
-        out[whole] = measure.score(x[x_whole], y[y_whole], x_row[i[whole]], y_row[j[whole]])
-    (rest,) = np.nonzero(~whole)
-    for which, a, b in complete_cases(x, y, i[rest], j[rest]):
-        rows = np.arange(len(which))
-        out[rest[which]] = measure.score(a, b, rows, rows)
+    (x, i), (y, j) = only_needed(x, i), only_needed(y, j)
+    if np.isnan(x.sum() + y.sum()) and (found := measure.score_with_gaps(x, y, i, j)) is not None:
+        return found[None]
+    out = np.full((1 + len(measure.extras), len(i)), np.nan)
+    for which, a, b, s, t in complete_cases(measure, x, y, i, j):
+        direct, by_block = measure.costs(a.shape[1])
+        pays = len(a) * len(b) * by_block < (len(s) - len(a) - len(b)) * direct
+        out[:, which] = measure.block(a, b)[s, t] if pays else measure.score(a, b, s, t)
     return out
 
 
-def complete_cases(x: Array, y: Array, i: Array, j: Array) -> Iterator[tuple[Array, Array, Array]]:
+def complete_cases(measure: Measure, x: Array, y: Array, i: Array, j: Array) -> Iterator[Case]:
     """Drop each pair's incomplete points, and yield batches of pairs left with equally many.
 
-    A batch is the pairs' positions and their two arrays of values. Pairs left too short or
-    constant are in no batch.
+    Here x and y are indexed [gene, sample]. Pairs left too short or constant are in no batch.
     """
-    sizes = shared_points(x, y, i, j)
-    for size in np.unique(sizes[sizes >= MIN_POINTS]):
-        (group,) = np.nonzero(sizes == size)
-        for part in slices(len(group), 2**15 // size):
-            which = group[part]
-            a, b = _compact(x, y, i[which], j[which], size)
-            varies = whole_rows(a) & whole_rows(b)
-            if varies.all():
-                yield which, a, b
-            elif varies.any():
-                yield which[varies], a[varies], b[varies]
+    x_whole, y_whole = varying(x), varying(y)
+    if len(i) and x_whole.all() and y_whole.all():
+        yield slice(None), x, y, i, j
+        return
+    whole = x_whole[i] & y_whole[j]
+    if whole.any():
+        (a, s), (b, t) = only_needed(x, i[whole]), only_needed(y, j[whole])
+        yield np.flatnonzero(whole), a, b, s, t
+    (rest,) = np.nonzero(~whole)
+    sizes = shared_points(x, y, i[rest], j[rest])
+    for size in np.unique(sizes[sizes >= MIN_POINTS]).tolist():
+        for part in slices(len(group := rest[sizes == size]), CACHED // 4 // x.shape[1]):
+            a, b = x[i[group[part]]], y[j[group[part]]]
+            seen = ~np.isnan(a + b)
+            a, b = a[seen].reshape(-1, size), b[seen].reshape(-1, size)
+            if (varies := varying(a) & varying(b)).any():
+                a, b = (ranked_if_enough(measure, v[varies]) for v in (a, b))
+                yield group[part][varies], a, b, np.arange(len(a)), np.arange(len(a))
 
 
-@compiled
-def whole_rows(x: Array) -> Array:
-    """Which rows are long enough, not constant and free of gaps."""
-    out = np.zeros(len(x), np.bool_)
-    for g in range(len(x) if x.shape[1] >= MIN_POINTS else 0):
-        row, gaps, changes = x[g], 0, 0
-        for k in range(len(row)):
-            gaps += row[k] != row[k]
-            changes += row[k] != row[0]
-        out[g] = changes > 0 and gaps == 0
-    return out
-
-
-@compiled
 def shared_points(x: Array, y: Array, i: Array, j: Array) -> Array:
-    """The number of points at which both genes of each pair are observed."""
-    out = np.empty(len(i), np.int64)
-    for p in range(len(i)):
-        a, b, count = x[i[p]], y[j[p]], 0
-        for k in range(len(a)):
-            count += (a[k] == a[k]) & (b[k] == b[k])
-        out[p] = count
-    return out
+    """The number of points at which both genes are observed, for each pair and replicate."""
+    a, b = (np.packbits(~np.isnan(v), axis=-1) for v in (x, y))
+    return np.einsum("...k->...", np.bitwise_count(a.take(i, 0) & b.take(j, 0)), dtype=np.int64)
 
 
-@compiled
-def _compact(x: Array, y: Array, i: Array, j: Array, size: int) -> tuple[Array, Array]:
-    total = len(i) * size
-    u, v, at = np.empty(total + 1), np.empty(total + 1), np.uint64(0)
-    for p in range(len(i)):
-        a, b = x[i[p]], y[j[p]]
-        for k in range(len(a)):  # Write always and advance if complete: no branch to mispredict.
-            first, second = a[k], b[k]
-            u[at], v[at] = first, second
-            at += np.uint64((first == first) & (second == second))
-    return u[:total].reshape(len(i), size), v[:total].reshape(len(i), size)
+def unusable(values: Array) -> Array:
+    """Which genes are constant or have under three points, in any replicate."""
+    high, low = (f.reduce(values, axis=2, initial=np.nan) for f in (np.fmax, np.fmin))
+    return ~((high > low) & ((~np.isnan(values)).sum(axis=2) >= MIN_POINTS)).all(axis=1)

@@ -1,62 +1,34 @@
-"""Chatterjee's xi, a part of the omnibus test."""
+"""Chatterjee's xi (2021)."""
 
-from dataclasses import dataclass
+import itertools
 
 import numpy as np
 
-from nlc.measures.arrays import Array, compiled
-from nlc.measures.base import Measure
-from nlc.measures.ranks import midranks, order_by_ranks
+from nlc.arrays import Array
+from nlc.measures.base import Directed
+from nlc.measures.fast.ranks import xis
 
 
-@dataclass(frozen=True, kw_only=True)
-class Xi(Measure):
-    """How little y's rank jumps between neighbours in x: near 1 if y is a function of x.
+def xi(x: Array, y: Array) -> float:
+    """How little y's rank jumps between neighbours in x: near 1 if y is a function of x."""
 
-    Chatterjee (2021) breaks ties in x at random. Here each jump is its exact mean over all ways
-    to break them, so the order of the samples does not matter.
-    """
+    def jump(a: Array, b: Array) -> float:
+        return np.abs(a[:, None] - b).mean()
 
-    @property
-    def uses_ranks(self) -> bool:
-        return True
+    ranks = np.sum(y <= y[:, None], axis=1)
+    # Points tied in x have no order, so each jump is its mean over all their orders.
+    groups = [ranks[x == value] for value in np.unique(x)]
+    within = sum(len(group) * jump(group, group) for group in groups)
+    between = sum(jump(a, b) for a, b in itertools.pairwise(groups))
+    return 1 - (within + between) / (len(x) * jump(ranks, ranks))
+
+
+class Xi(Directed):
+    """Chatterjee's xi, or with ``both_ways`` the larger of its two directions."""
 
     def score(self, x: Array, y: Array, i: Array, j: Array) -> Array:
-        return _xi(midranks(x), midranks(y), i, j)
+        forward = xis(x, y, i, j)
+        return np.maximum(forward, xis(y, x, j, i)) if self.both_ways else forward
 
-
-@compiled
-def _spread(values: Array, start: int, stop: int) -> float:
-    """The sum of absolute differences over the couples of a sorted stretch."""
-    total = 0.0
-    for k in range(start, stop):
-        total += (2 * k - start - stop + 1) * values[k]
-    return total
-
-
-@compiled
-def _xi(x: Array, y: Array, i: Array, j: Array) -> Array:
-    n = x.shape[1]
-    out, points, values = np.empty(len(i)), np.arange(n), np.empty(n)
-    for p in range(len(i)):
-        a, b = x[i[p]], y[j[p]]
-        by_y = order_by_ranks(b, points)
-        order = order_by_ranks(a, by_y)
-        by_chance = 0.0
-        for k in range(n):
-            values[k] = b[order[k]]
-            by_chance += (2 * k - n + 1) * b[by_y[k]] * 2 / n
-        jumps, before, start = 0.0, 0, 0
-        for stop in range(1, n + 1):
-            if stop < n and a[order[stop]] == a[order[start]]:
-                continue
-            if stop - start > 1:
-                jumps += 2 * _spread(values, start, stop) / (stop - start)
-            between = 0.0
-            for s in range(before, start):
-                for t in range(start, stop):
-                    between += abs(values[s] - values[t])
-            jumps += between / max(1, (start - before) * (stop - start))
-            before, start = start, stop
-        out[p] = 1 - jumps / by_chance
-    return out
+    def strength(self, statistics: Array) -> Array:
+        return statistics  # A negative xi is no sign of dependence.

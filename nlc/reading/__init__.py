@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from nlc import limits
-from nlc.analyses.inputs import as_table
+from nlc.inputs import as_table, dense
 from nlc.messages import listed, require_choice, warn
 from nlc.reading.layout import parse_table, skip_preamble
 from nlc.reading.rows import read_rows
@@ -79,14 +79,12 @@ def read_samples(path: str | os.PathLike[str]) -> pd.DataFrame:
         names = [name.strip() for name in header]
         if repeated := {name for name in names if name and names.count(name) > 1}:
             raise ValueError(f"its header repeats {listed(sorted(repeated))}")
-        padded = [
-            [cell.strip() for cell in cells + [""] * len(names)][: len(names)] for _, cells in body
-        ]
+        padded = [(cells + [""] * len(names))[: len(names)] for _, cells in body]
+        sheet = pd.DataFrame(padded, columns=names, dtype=object).map(str.strip)
         key = next((k for k, name in enumerate(names) if name.lower() == "sample"), 0)
-        columns = {
-            name: [row[k] for row in padded] for k, name in enumerate(names) if name and k != key
-        }
-        return pd.DataFrame(columns, [row[key] for row in padded])
+        return sheet.set_axis(list(sheet.iloc[:, key])).drop(
+            columns=[names[key], ""], errors="ignore"
+        )
 
 
 @contextmanager
@@ -98,6 +96,7 @@ def _naming(path: Path) -> Iterator[None]:
 
 
 def _read_h5ad(path: Path, layer: str | None) -> pd.DataFrame:
+    """Only the one matrix is read, and only if it is within the limits."""
     import h5py
     from anndata.io import read_elem
 
@@ -106,14 +105,9 @@ def _read_h5ad(path: Path, layer: str | None) -> pd.DataFrame:
             with h5py.File(stream) as file:
                 cells, genes = (read_elem(file[axis]).index.astype(str) for axis in ("obs", "var"))
                 limits.require_table(len(genes), len(cells))
-                key = "X" if layer is None else f"layers/{layer}"
-                if key not in file:
-                    raise ValueError(
-                        f"it has no {key}; its layers are {listed(file.get('layers', [])) or 'none'}"
-                    )
-                values = read_elem(file[key])
+                if (key := "X" if layer is None else f"layers/{layer}") not in file:
+                    layers = listed(file.get("layers", [])) or "none"
+                    raise ValueError(f"it has no {key}; its layers are {layers}")
+                return pd.DataFrame(dense(read_elem(file[key])).T, genes, cells)
         except (OSError, KeyError, AttributeError):
             raise ValueError("it is not an h5ad file that anndata 0.8 or later wrote") from None
-    return pd.DataFrame(
-        (values.toarray() if hasattr(values, "toarray") else values).T, genes, cells
-    )

@@ -55,12 +55,8 @@ def skip_preamble(rows: Iterator[Row]) -> Iterator[Row]:
     width = Counter(_filled(cells) for _, cells in head).most_common(1)[0][0]
     while len(head) > 2 and 2 * _filled(head[0][1]) < width and _filled(head[1][1]) >= width - 1:
         head.pop(0)  # A title that happens to hold the delimiter.
-    if (
-        before
-        and before[1][0].startswith("#")
-        and len(before[1]) == len(row[1])
-        and _is_value(row[1][-1])
-    ):
+    commented = before and before[1][0].startswith("#") and len(before[1]) == len(row[1])
+    if before and commented and _is_value(row[1][-1]):
         head.insert(0, (before[0], [before[1][0].lstrip("# "), *before[1][1:]]))
     return chain(head, rows)
 
@@ -73,11 +69,8 @@ def parse_table(
     geo = bool(opening) and opening[0][1][0].startswith("!")
     gct = len(opening) == 2 and opening[0][1][0].strip() in ("#1.2", "#1.3")
     # GCT's second line counts genes, samples, annotation columns and annotation rows.
-    sizes = (
-        [int(cell) for cell in opening[1][1] if cell.strip().isdigit()] + [0] * 4
-        if gct
-        else [0] * 4
-    )
+    sizes = [int(cell) for cell in (opening[1][1] if gct else []) if cell.strip().isdigit()]
+    sizes += [0] * 4
     rows = rows if gct else skip_preamble(chain(opening, rows))
     header = [cell.strip() for cell in next(rows, (0, [""]))[1]]
     limits.require_table(sizes[0], len(header) - 1)
@@ -85,27 +78,19 @@ def parse_table(
     body = _gene_rows(islice(rows, sizes[3], None), notes)
     head = list(islice(body, SAMPLED_ROWS))
     if not head:
-        hint = (
-            ": for sequencing series, GEO keeps the counts in the supplementary files"
-            if geo
-            else ""
-        )
-        raise ValueError(f"its table has no rows{hint}")
-    if all(len(cells) == len(header) + 1 for _, cells in head[:5]) and any(
-        c[-1].strip() for _, c in head
-    ):
+        hint = ": for sequencing series, GEO keeps the counts in the supplementary files"
+        raise ValueError(f"its table has no rows{hint if geo else ''}")
+    one_longer = all(len(cells) == len(header) + 1 for _, cells in head[:5])
+    if one_longer and any(cells[-1].strip() for _, cells in head):
         header.insert(0, "")  # R writes no name above the row names.
     sampled = [cells for _, cells in head[: max(5, 100_000 // len(header))]]
     name_at, columns = _choose_columns(header, sampled, sizes[2], transposed, notes)
-    decimal = decimal or decimal_mark(
-        (c[k] for c in sampled for k in columns if k < len(c)), delimiter
-    )
+    numbers = (cells[k] for cells in sampled for k in columns if k < len(cells))
+    decimal = decimal or decimal_mark(numbers, delimiter)
     names, values = [], []
     for line, cells in chain(head, body):
         if len(cells) <= max(name_at, columns[-1]) or _filled(cells[len(header) :]):
-            raise ValueError(
-                f"line {line} has {len(cells)} cells where the header has {len(header)}"
-            )
+            raise ValueError(f"line {line} has {len(cells)} cells, and the header {len(header)}")
         if not cells[name_at].strip():
             raise ValueError(f"line {line} has values but no name")
         names.append(cells[name_at].strip())
@@ -114,17 +99,13 @@ def parse_table(
             values.append(to_numbers([cells[k] for k in columns], decimal))
         except ValueError as error:
             k = columns[error.args[0]]
-            raise ValueError(
-                f"line {line}, column {header[k]!r}: {cells[k]!r} is not a number"
-                + (" without the decimal option" if is_number(cells[k]) else "")
-            ) from None
+            place, fault = f"line {line}, column {header[k]!r}", f"{cells[k]!r} is not a number"
+            hint = " without the decimal option" if is_number(cells[k]) else ""
+            raise ValueError(f"{place}: {fault}{hint}") from None
     if gct and len(names) != sizes[0]:
         raise ValueError(f"line 2 promises {sizes[0]} rows, but there are {len(names)}")
-    table = pd.DataFrame(
-        np.array(values),
-        pd.Index(names, name=header[name_at] or None),
-        [header[k] for k in columns],
-    )
+    genes = pd.Index(names, name=header[name_at] or None)
+    table = pd.DataFrame(np.array(values), genes, [header[k] for k in columns])
     table.attrs["dropped"] = notes
     return table
 
@@ -150,37 +131,27 @@ def _choose_columns(
     header: list[str], sampled: list[list[str]], skip: int, transposed: bool, notes: list[str]
 ) -> tuple[int, list[int]]:
     """The column of names, and the columns of samples."""
-    if tool := next(
-        (_ONE_SAMPLE[name] for name in map(_plain, header) if name in _ONE_SAMPLE), None
-    ):
-        raise ValueError(
-            f"it is {tool}'s output for one sample: merge the samples into one table first"
-        )
+    for tool in filter(None, map(_ONE_SAMPLE.get, map(_plain, header))):
+        raise ValueError(f"it is {tool}'s output for one sample: merge the samples into one table")
     down = [
         [cells[k] for cells in sampled if k < len(cells) and not is_missing(cells[k])]
         for k in range(len(header))
     ]
     text = [2 * sum(map(is_number, cells)) < len(cells) for cells in down]
-    counted = len(down[0]) > 1 and all(
-        a.isdigit() and b == str(int(a) + 1) for a, b in pairwise(down[0])
-    )
+    follow = (a.isdigit() and b == str(int(a) + 1) for a, b in pairwise(down[0]))
+    counted = len(down[0]) > 1 and all(follow)
     naming = [_NAMES.fullmatch(_plain(name)) is not None for name in header]
     name_at = next((k for k, cells in enumerate(down) if cells or header[k]), 0)
-    if (
-        not name_at and not text[0] and not naming[0] and any(text)
-    ):  # Row numbers, or a sample, before the names.
+    numeric, first = not (name_at or text[0] or naming[0]), f"its first column, {header[0]!r},"
+    if numeric and any(text):  # Row numbers, or a sample, before the names.
         if header[0] or counted:
             name_at = max(range(len(header)), key=lambda k: (text[k], naming[k]))
         if header[0] and not (counted or naming[name_at]):
-            raise ValueError(
-                f"its first column, {header[0]!r}, holds numbers: call it 'id', or put the gene names first"
-            )
-    elif not name_at and header[0] and not text[0] and not naming[0]:
+            raise ValueError(f"{first} holds numbers: call it 'id', or put the gene names first")
+    elif numeric and header[0]:
         like_a_sample = len({re.sub(r"\d", "", name) for name in header[:2]}) == 1
         if like_a_sample or not all(cell.strip().isdigit() for cell in down[0]):
-            raise ValueError(
-                f"its first column, {header[0]!r}, looks like a sample: add a column of gene names"
-            )
+            raise ValueError(f"{first} looks like a sample: add a column of gene names")
     columns, annotation = [], []
     for k in range(1 if counted or not header[0] else 0, len(header)):
         if k == name_at:
@@ -199,9 +170,8 @@ def _choose_columns(
             raise ValueError(f"column {k + 1} has values but no name in the header")
     if len(columns) < 2:
         others = f" (not samples: {listed(annotation)})" if annotation else ""
-        raise ValueError(
-            f"it has {'only one sample' if columns else 'no sample'}{others}; correlation needs several"
-        )
+        count = "only one sample" if columns else "no sample"
+        raise ValueError(f"it has {count}{others}; correlation needs several")
     if all(_is_value(header[k]) for k in columns) and header[name_at] and not naming[name_at]:
         raise ValueError(
             f"its first row, {header[name_at]!r}, looks like a gene: add a header that names the "

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from nlc.measures.arrays import Array
+from nlc.arrays import Array
 
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "--", ".", "?", "<na>"}
 _NUMBER = re.compile(r"[-+−]?([.,]?\d[\d.,\s]*([eE][-+]?\d+)?|inf|infinity)", re.IGNORECASE)
@@ -36,10 +36,8 @@ def decimal_mark(cells: Iterable[str], delimiter: str) -> str:
     # Whole numbers that run into the hundreds and stop there suggest that the rest are thousands.
     digits = max((len(cell) for cell in numbers if cell.isdigit()), default=0)
     if grouped and (mark != usual or (digits == 3 and len(marked) > 5)):
-        raise ValueError(
-            f"{marked[0]!r} could be a decimal or a number in the thousands: "
-            "give the decimal option, '.' or ','"
-        )
+        advice = "give the decimal option, '.' or ','"
+        raise ValueError(f"{marked[0]!r} could be a decimal or a number in the thousands: {advice}")
     return mark if marked else ""
 
 
@@ -58,11 +56,8 @@ def to_numbers(cells: list[str], decimal: str) -> Array:
     for k, cell in enumerate(cells):
         cell = cell.strip().replace("−", "-")
         if thousands in cell or len(cell.split()) > 1:
-            cell = (
-                re.sub(rf"[{thousands}\s]", "", cell)
-                if decimal and _grouped(thousands).fullmatch(cell)
-                else "unclear"
-            )
+            clear = decimal and _grouped(thousands).fullmatch(cell)
+            cell = re.sub(rf"[{thousands}\s]", "", cell) if clear else "unclear"
         try:
             values[k] = np.nan if cell.lower() in MISSING else float(cell.replace(",", "."))
         except ValueError:

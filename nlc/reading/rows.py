@@ -48,9 +48,8 @@ def _delimiter(head: list[str]) -> str:
 
     def agreement(delimiter: str) -> float:
         widths = Counter(len(cells) for _, cells in _split(iter(lines), delimiter, strict=False))
-        return max((count for width, count in widths.items() if width > 1), default=0) / max(
-            1, widths.total()
-        )
+        commonest = max((count for width, count in widths.items() if width > 1), default=0)
+        return commonest / max(1, widths.total())
 
     shares = {delimiter: agreement(delimiter) for delimiter in "\t;,| "}
     if shares[","] > shares[";"]:  # Semicolons may part the names of a group of proteins.
@@ -80,15 +79,10 @@ def _workbook_rows(path: Path, sheet: str | None) -> Iterator[Row]:
     try:
         for each in book.worksheets:
             each.reset_dimensions()  # Some programs record a wrong size, which would cut rows off.
-        filled = [
-            s.title
-            for s in book.worksheets
-            if any(any(c is not None for c in row) for row in s.values)
-        ]
+        filled = [s.title for s in book.worksheets if any(set(row) - {None} for row in s.values)]
         if sheet not in filled and (sheet is not None or len(filled) != 1):
-            raise ValueError(
-                f"its sheets are {listed(filled) or 'empty'}: choose one with the sheet option, or save it alone"
-            )
+            advice = "choose one with the sheet option, or save it alone"
+            raise ValueError(f"its sheets are {listed(filled) or 'empty'}: {advice}")
         width = 0
         for number, row in enumerate(book[sheet or filled[0]].values, 1):
             width = max(width, len(row))  # A workbook leaves out a row's last empty cells.

@@ -14,7 +14,7 @@ import pytest
 
 import nlc
 
-import naive
+import outside
 
 
 def every_call(x, y, method, **options):
@@ -105,7 +105,7 @@ def test_short_series_are_enumerated(rng):
         [2 / 120] * 3
     )
     x, y = rng.normal(size=(2, 6))
-    expected = naive.exact_pvalue(naive.kernel_correlation, x, y)
+    expected = outside.exact_pvalue(outside.kernel_correlation, x, y)
     assert [r[1] for r in every_call(x, y, "kernel")] == pytest.approx([expected] * 3)
 
 
@@ -115,11 +115,13 @@ def test_a_time_course_too_short_to_test_is_still_ranked(rng):
     assert result.pvalue.isna().all() and result.statistic.abs().is_monotonic_decreasing
 
 
+@pytest.mark.slow
 def test_many_samples_need_no_square_array(method, rng):
     x, y = rng.normal(size=(2, 6000 if method in ("local", "omnibus", "kernel") else 25_000))
     assert peak_megabytes(lambda: nlc.correlate(x, y, method, n_resamples=2)) < 100
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_resamples_or_pairs(rng):
     table = nlc.simulate.example_table(2400, 18)
     few, many = (
@@ -134,6 +136,7 @@ def test_memory_does_not_grow_with_resamples_or_pairs(rng):
     assert many < few + 40  # Holding the extra pairs would take over 100 MB.
 
 
+@pytest.mark.slow
 def test_import_works_where_nothing_is_writable(tmp_path):
     shutil.copytree(
         Path(nlc.__file__).parent, tmp_path / "nlc", ignore=shutil.ignore_patterns("__pycache__")

@@ -10,7 +10,7 @@ import pytest
 
 import nlc
 from nlc import limits
-from nlc.analyses import tables
+from nlc.inference import report
 
 
 @pytest.fixture
@@ -27,8 +27,9 @@ def awkward(rng):
     [{}, {"time_course": True}, {"replicates": [0] * 12 + [1] * 12}],
     ids=["plain", "course", "replicates"],
 )
+@pytest.mark.slow
 def test_matrix_screen_pairs_and_the_pair_call_agree(method, design, awkward):
-    options = {"both_ways": True} if method == "copula" else {}
+    options = {"both_ways": True} if method in ("copula", "xi") else {}
     matrix = nlc.matrix(awkward, method, replicates=design.get("replicates"))
     screen = nlc.screen(awkward, "MARKER", method, **design)
     pairs = nlc.pairs(awkward, method, **design).query("gene_a == 'MARKER'").set_index("gene_b")
@@ -46,13 +47,13 @@ def test_matrix_screen_pairs_and_the_pair_call_agree(method, design, awkward):
             assert row.n == one.n
 
 
+@pytest.mark.slow
 def test_top_is_the_head_of_the_full_result(method):
     table = nlc.simulate.example_table(90, 16).round(1)
     full = nlc.pairs(table, method, n_resamples=2000)
     np.testing.assert_allclose(full.qvalue, nlc.qvalues(full.pvalue))
-    assert (
-        full.pvalue if method == "omnibus" else -full.statistic.abs().round(12)
-    ).is_monotonic_increasing
+    size = (full.statistic if method == "xi" else full.statistic.abs()).round(12)
+    assert (full.pvalue.clip(0.005) if method == "omnibus" else -size).is_monotonic_increasing
     pd.testing.assert_frame_equal(nlc.pairs(table, method, n_resamples=2000, top=25), full[:25])
 
 
@@ -86,6 +87,7 @@ def found_and_false(result):
 
 
 @pytest.mark.parametrize("ties", [False, True])
+@pytest.mark.slow
 def test_planted_pairs_are_found(method, ties, rng):
     # Counts put distances on a coarse lattice, which a fine grid of radii mistakes for structure.
     # M then needs a coarse grid, and twice the samples.
@@ -96,6 +98,7 @@ def test_planted_pairs_are_found(method, ties, rng):
 
 @pytest.mark.parametrize("ties", [False, True])
 @pytest.mark.parametrize("name", ["pearson", "spearman"])
+@pytest.mark.slow
 def test_false_discovery_rate_holds(name, ties, rng):
     counts = np.array(
         [found_and_false(nlc.pairs(planted(rng, 150, 30, ties), name, rng=k)) for k in range(25)]
@@ -104,16 +107,18 @@ def test_false_discovery_rate_holds(name, ties, rng):
     assert counts[:, 0].mean() > 18 and shares.mean() < 0.05 + 2 * shares.std() / 5
 
 
+@pytest.mark.slow
 def test_true_pairs_survive_among_millions(rng):
     found, false = found_and_false(nlc.pairs(planted(rng, 2100, 18, False), "pearson", top=100))
     assert found == 20 and false <= 4
 
 
+@pytest.mark.slow
 def test_past_the_output_limit_the_strongest_are_tested(monkeypatch, rng):
     values = planted(rng, 600, 18, False)
     full = nlc.pairs(values, "kernel", top=50)
     monkeypatch.setattr(limits, "ROWS", 1000)
-    monkeypatch.setattr(tables, "CANDIDATES", 500)
+    monkeypatch.setattr(report, "CANDIDATES", 500)
     short = nlc.pairs(values, "kernel", top=50)
     pd.testing.assert_frame_equal(short.iloc[:, :3], full.iloc[:, :3])
     assert found_and_false(short)[0] >= 18 and short.qvalue.iloc[-1] > 0.2
@@ -134,6 +139,7 @@ def test_forms_of_replicates(awkward):
         pd.testing.assert_frame_equal(other, first)
 
 
+@pytest.mark.slow
 def test_threads_and_kind_of_seed_do_not_matter(method):
     table = nlc.simulate.example_table(40, 20).round(1)
     one = nlc.pairs(table, method, threads=1, rng=3)
@@ -160,6 +166,7 @@ class Saboteur(Executor):
         return future
 
 
+@pytest.mark.slow
 def test_a_dask_cluster_gives_the_same_result_even_if_a_worker_dies(tmp_path, capsys):
     from distributed import Client, LocalCluster
 

@@ -13,7 +13,7 @@ from nlcbook import Claim, Match, power
 from nlcbook.explore import WIDGET
 from nlcbook.refresh import refresh
 
-import naive
+import outside
 
 ROOT = Path(__file__).parents[2]
 NOTEBOOKS = sorted((ROOT / "book").glob("*.ipynb"))
@@ -99,7 +99,7 @@ def test_the_batch_helpers_agree_with_the_library(rng):
     x, y = rng.normal(size=(2, 30, 25)).round(1)
     y += 0.4 * x
     np.testing.assert_allclose(
-        power.statistics(x, y, "hsic"), [naive.hsic(*pair) for pair in zip(x, y, strict=True)]
+        power.statistics(x, y, "hsic"), [outside.hsic(*pair) for pair in zip(x, y, strict=True)]
     )
     expected = np.array([nlc.correlate(a, b, "distance").pvalue for a, b in zip(x, y, strict=True)])
     np.testing.assert_allclose(power.pvalues(x, y, "distance"), expected, rtol=0.5, atol=0.05)

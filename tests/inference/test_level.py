@@ -1,4 +1,7 @@
-"""Do p-values hold their level? Seeded, with room for three standard errors."""
+"""Do p-values hold their level? Seeded, with room for three standard errors.
+
+Each test also has a lower bound or a check of power, which a test that never rejects would miss.
+"""
 
 import numpy as np
 import pytest
@@ -7,12 +10,13 @@ from scipy import stats
 import nlc
 from nlc.inference.nulls import FlipWaves
 from nlc.measures import MEASURES
-from nlc.measures.draws import permutations
-from nlc.measures.ranks import midranks
+from nlc.measures.fast.ranks import midranks
 from nlc.simulate import autoregressive
 
+pytestmark = pytest.mark.slow
 
-def assert_level(p, at_least=0.0):
+
+def assert_level(p, at_least=0.01):
     p = np.asarray(p)
     assert not np.isnan(p).any()
     assert at_least <= np.mean(p <= 0.05) <= 0.05 + 3 * np.sqrt(0.05 * 0.95 / len(p))
@@ -26,17 +30,19 @@ def each(x, y, method, n_resamples=99, **options):
 
 
 def test_independent_pairs(method, rng):
-    assert_level(each(*rng.lognormal(size=(2, 600, 18)), method), at_least=0.01)
+    assert_level(each(*rng.lognormal(size=(2, 600, 18)), method))
 
 
 @pytest.mark.parametrize("time_course", [None, False])
 def test_replicates_that_share_a_pattern(method, time_course, rng):
     x, y = rng.normal(size=(2, 400, 1, 9)) + 0.3 * rng.normal(size=(2, 400, 2, 9))
-    assert_level(each(x, y, method, time_course=time_course))
+    assert_level(each(x, y, method, time_course=time_course), at_least=0)
+    copies = each(x[:40], x[:40], method, time_course=time_course)
+    assert np.median(copies) < np.median(each(x[:40], y[:40], method, time_course=time_course)) / 2
 
 
 def test_trained_gamma(rng):
-    assert_level(each(*rng.normal(size=(2, 500, 2, 9)), "kernel", gamma="train"), at_least=0.01)
+    assert_level(each(*rng.normal(size=(2, 500, 2, 9)), "kernel", gamma="train"))
 
 
 @pytest.mark.parametrize(("times", "memory"), [(18, 0.8), (30, 0.95)])
@@ -53,13 +59,13 @@ def test_undeclared_time_courses_would_fail():
 def test_time_courses_with_gaps_and_replicates(rng):
     x, y = autoregressive(2000, 12, 0.8).reshape(2, 500, 2, 12)
     x[:, 0, 3] = y[:, 1, 10] = np.nan
-    assert_level(each(x, y, "kernel"), at_least=0.01)
+    assert_level(each(x, y, "kernel"))
 
 
-def test_time_course_draws_keep_values_gaps_and_smoothness():
+def test_time_course_draws_keep_values_gaps_and_smoothness(rng):
     x = autoregressive(2, 60, 0.9)[None]
     x[0, 1, 5] = np.nan
-    draws = FlipWaves().resample(x, slice(0, 50), 1)[0]
+    draws = FlipWaves().resample(x, np.vstack([range(60), rng.normal(size=(49, 60))]))[0]
     np.testing.assert_array_equal(draws[0], x[0])
     np.testing.assert_array_equal(np.sort(draws), np.broadcast_to(np.sort(x), draws.shape))
     assert np.isnan(draws[:, 1, 5]).all()
@@ -80,15 +86,19 @@ def test_sequential_pvalues_of_a_table(method, kind, rng):
 
 @pytest.mark.parametrize("name", [name for name, measure in MEASURES.items() if measure.uses_ranks])
 @pytest.mark.parametrize("n", [27, 80])
-def test_light_ties_do_not_move_the_null(name, n):
+def test_light_ties_may_share_the_null(name, n, rng):
     """The most ties that may share the untied null, at their worst: bunched at one end."""
     untied = np.arange(1.0, n + 1)[None]
     tied = midranks(np.maximum(untied, 2 if n == 27 else 4))
     measure = MEASURES[name].calibrated(seed=0, pairs=10_000, n_resamples=None).symmetric()
-    orders, k = permutations(n, 1, 20_001, 3), np.arange(20_000)
-    null, own = (np.abs(measure.score(x[0][orders], x, k, 0 * k)) for x in (untied, tied))
+    orders, k = rng.random((20_000, n)).argsort(), np.arange(20_000)
+    null, own = (
+        measure.strength(np.atleast_2d(measure.score(x[0][orders], x, k, 0 * k))[0])
+        for x in (untied, tied)
+    )
+    least = 0.25 if name == "copula" else 0.5  # Its shared null is cautious, as the docs say.
     for level in (0.05, 0.005):
-        assert np.mean(own > np.quantile(null, 1 - level) + 1e-9) < 1.25 * level
+        assert least * level < np.mean(own > np.quantile(null, 1 - level) + 1e-9) < 1.25 * level
 
 
 @pytest.mark.parametrize("shift", ["mean", "spread", "zeros", "counts"])

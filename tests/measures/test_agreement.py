@@ -1,4 +1,4 @@
-"""Each measure against an outside package or its naive twin, and its fast paths against each other."""
+"""Each measure's options and awkward inputs, against outside values."""
 
 import itertools
 
@@ -9,21 +9,20 @@ from bspline_mutual_information import mutual_information
 from scipy import stats
 
 import nlc
-from nlc.measures.draws import EXHAUSTIVE, permutations
-from nlc.measures.kernel import Kernel, _decay
+from nlc.measures.fast.kernel import _decay
+from nlc.measures.fast.ranks import midranks
+from nlc.measures.kernel import Kernel
 from nlc.measures.omnibus import PARTS
-from nlc.measures.ranks import midranks
-from nlc.measures.xi import Xi
 
-import naive
+import outside
 
 OUTSIDE = {
     "pearson": lambda x, y: stats.pearsonr(x, y).statistic,
     "spearman": lambda x, y: stats.spearmanr(x, y).statistic,
     "kendall": lambda x, y: stats.kendalltau(x, y).statistic,
     "distance": lambda x, y: dcor.distance_correlation(x, y, method="naive"),
-    "mi": naive.mutual_information,
-    "kernel": naive.kernel_correlation,
+    "mi": outside.mutual_information,
+    "kernel": outside.kernel_correlation,
 }
 
 
@@ -32,7 +31,7 @@ def statistic(x, y, method, **options):
 
 
 @pytest.mark.parametrize("name", OUTSIDE)
-@pytest.mark.parametrize("n", [4, 17, 18, 250, 900])
+@pytest.mark.parametrize("n", [4, 17, 18, 250, pytest.param(900, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("kind", ["plain", "ties", "gaps"])
 def test_pair_and_matrix_agree_with_an_outside_value(name, n, kind, rng):
     table = rng.normal(size=(12, n)) + rng.normal(size=n)
@@ -71,7 +70,7 @@ def test_mutual_information_of_any_order(order, rng):
     x, y = rng.integers(0, 65, (2, 80)) + rng.random((2, 80))
     x[:2] = y[2:4] = -62, 66
     ours = statistic(x, y, "mi", bins=8, order=order)
-    assert ours == pytest.approx(naive.mutual_information(x, y, 8, order), abs=1e-9)
+    assert ours == pytest.approx(outside.mutual_information(x, y, 8, order), abs=1e-9)
     assert ours == pytest.approx(mutual_information(x, y, bins=8, spline_order=order), abs=1e-9)
 
 
@@ -89,7 +88,7 @@ def test_mutual_information_of_any_order(order, rng):
 def test_kernel_options(kernel, standardize, inner, rng):
     x, y = rng.normal(1, 0.7, (2, 2, 12))
     options = {**kernel, "standardize": standardize, "inner": inner}
-    expected = [naive.kernel_correlation(a, b, **options) for a, b in zip(x, y, strict=True)]
+    expected = [outside.kernel_correlation(a, b, **options) for a, b in zip(x, y, strict=True)]
     result = nlc.kernel_correlation(x, y, n_resamples=0, **options)
     np.testing.assert_allclose(result.replicates, expected, atol=1e-9)
     assert result.statistic == pytest.approx(np.mean(expected))
@@ -103,7 +102,7 @@ def test_the_kernels_own_exponential():
 def test_kernel_scores_many_listed_pairs_as_it_does_one(rng):
     x, y = rng.normal(size=(2, 30, 11))
     i, j = rng.integers(30, size=(2, 97))
-    expected = [naive.kernel_correlation(x[a], y[b], gamma=2) for a, b in zip(i, j, strict=True)]
+    expected = [outside.kernel_correlation(x[a], y[b], gamma=2) for a, b in zip(i, j, strict=True)]
     np.testing.assert_allclose(Kernel(gamma=2).score(x, y, i, j), expected, atol=1e-12)
 
 
@@ -119,7 +118,7 @@ def test_training_gamma(rng):
     x, y = rng.normal(size=(2, 2, 9))
     trained = nlc.train_gamma(x, y, gammas=[0.2, 1, 3])
     each = np.array(
-        [[naive.kernel_correlation(x[r], y[r], gamma=g) for r in (0, 1)] for g in (0.2, 1, 3)]
+        [[outside.kernel_correlation(x[r], y[r], gamma=g) for r in (0, 1)] for g in (0.2, 1, 3)]
     )
     np.testing.assert_allclose(trained.objective, (each[:, 0] - each[:, 1]) ** 2)
     result = nlc.kernel_correlation(x, y, gamma="train", gammas=[0.2, 1, 3])
@@ -130,11 +129,11 @@ def test_training_gamma(rng):
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_copula_matches_the_naive_twin(seed):
+def test_copula_matches_the_definition(seed):
     x, y = np.random.default_rng(seed).normal(size=(2, 5 + 3 * seed)).round(3 * (seed % 2))
     x[:2] = y[:2] = -1, 1
-    assert statistic(x, y, "copula") == pytest.approx(naive.copula_statistic(x, y))
-    both = (naive.copula_statistic(x, y) + naive.copula_statistic(y, x)) / 2
+    assert statistic(x, y, "copula") == pytest.approx(outside.copula_statistic(x, y))
+    both = (outside.copula_statistic(x, y) + outside.copula_statistic(y, x)) / 2
     assert nlc.matrix([x, y], "copula").iloc[0, 1] == pytest.approx(both)
 
 
@@ -149,13 +148,13 @@ def test_copula_is_one_on_a_monotone_curve(curve, n, rng):
 
 def test_xi_is_chatterjees_and_averages_over_ties(rng):
     x, y = rng.normal(size=(2, 40))
-    assert statistic(x, y, Xi()) == pytest.approx(stats.chatterjeexi(x, y).statistic)
+    assert statistic(x, y, "xi") == pytest.approx(stats.chatterjeexi(x, y).statistic)
     tied, y = np.array([0, 0, 0, 1, 1, 2]), y[:6]
     broken = [
         stats.chatterjeexi(tied + np.array(o) / 9, y).statistic
         for o in itertools.permutations(range(6))
     ]
-    assert statistic(tied, y, Xi()) == pytest.approx(np.mean(broken))
+    assert statistic(tied, y, "xi") == pytest.approx(np.mean(broken))
 
 
 @pytest.mark.parametrize(
@@ -184,12 +183,11 @@ def test_midranks(scale, rng):
     np.testing.assert_array_equal(midranks(x), stats.rankdata(x, axis=1))
 
 
-def test_permutations_are_complete_uniform_and_independent_of_slicing():
-    assert sorted(map(tuple, permutations(5, 0, 120, EXHAUSTIVE))) == list(
-        itertools.permutations(range(5))
-    )
-    drawn = permutations(4, 0, 24_000, 7)
-    assert list(drawn[0]) == [0, 1, 2, 3]
-    counts = np.unique(drawn, axis=0, return_counts=True)[1]
-    assert len(counts) == 24 and stats.chisquare(counts).pvalue > 0.001
-    np.testing.assert_array_equal(permutations(4, 500, 600, 7), drawn[500:600])
+def test_xi_is_one_sided_and_symmetric_in_tables():
+    x = np.arange(40.0)
+    zigzag = x + 100 * (x % 2)  # Far rougher than chance, which is no sign that y follows x.
+    rough = nlc.correlate(x, zigzag, "xi")
+    assert rough.statistic < -0.4 and rough.pvalue > 0.99
+    wave = np.sin(x / 2)
+    assert nlc.correlate(x, wave, "xi").pvalue < 1e-5 < 0.05 < nlc.correlate(wave, x, "xi").pvalue
+    assert nlc.matrix([wave, x], "xi").iloc[0, 1] == statistic(x, wave, "xi")

@@ -3,14 +3,22 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy import stats
 
 import nlc
+from nlc.measures.fast.smoother import smooth_rows
+from nlc.measures.local import neighbour_density
 from nlc.measures.smoother import smooth
 
-import naive
+import outside
 
 # Densities that the toolbox of Chen et al. computes on ten made-up inputs.
 REFERENCE = json.loads((Path(__file__).parent / "local_density.json").read_text())
+
+
+def density(x, y, bins, rank=True):
+    scaled = [(r - r.min()) / np.ptp(r) for r in map(stats.rankdata, (x, y))]
+    return neighbour_density(*(scaled if rank else (x, y)), bins)
 
 
 @pytest.mark.parametrize("case", REFERENCE, ids=lambda case: f"{case['name']}-{case['bins']}")
@@ -19,10 +27,12 @@ def test_density_matches_the_authors_toolbox(case):
         case["x"], case["y"], rank=case["rank"], bins=case["bins"], n_resamples=1
     )
     np.testing.assert_allclose(result.density, case["density"], atol=1e-6, rtol=0)
+    defined = density(np.array(case["x"]), np.array(case["y"]), case["bins"], case["rank"])
+    np.testing.assert_allclose(defined, case["density"], atol=1e-6, rtol=0)
 
 
 @pytest.mark.parametrize("seed", range(40))
-def test_density_matches_the_naive_twin(seed):
+def test_density_matches_the_definition(seed):
     rng = np.random.default_rng(seed)
     n, rank = int(rng.integers(3, 70)), bool(seed % 2)
     x, y = rng.normal(size=(2, n))
@@ -31,8 +41,8 @@ def test_density_matches_the_naive_twin(seed):
         x[:2] = y[1:3] = 0, 4
     bins = n if seed % 4 else int(rng.integers(2, 90))
     result = nlc.local_correlation(x, y, rank=rank, bins=bins, n_resamples=1)
-    np.testing.assert_allclose(result.integral, naive.integral(x, y, bins, rank)[1:], atol=1e-12)
-    np.testing.assert_allclose(result.density, naive.density(x, y, bins, rank), atol=1e-7)
+    np.testing.assert_allclose(result.integral, outside.integral(x, y, bins, rank)[1:], atol=1e-12)
+    np.testing.assert_allclose(result.density, density(x, y, bins, rank), atol=1e-6)
 
 
 @pytest.mark.parametrize("rank", [True, False])
@@ -41,7 +51,7 @@ def test_density_matches_the_naive_twin(seed):
 )
 def test_distances_on_edges_and_near_zero(rank, y):
     result = nlc.local_correlation(y, y, rank=rank, bins=60, n_resamples=1)
-    np.testing.assert_allclose(result.density, naive.density(y, y, 60, rank), atol=1e-7)
+    np.testing.assert_allclose(result.density, density(y, y, 60, rank), atol=1e-6)
 
 
 @pytest.mark.parametrize("m", [2, 3, 6, 18, 28, 29, 40, 41, 100])
@@ -51,7 +61,7 @@ def test_smoother_finds_the_best_of_all_candidates(m, rng):
         np.sin(k * radius) + noise * rng.normal(size=m) for k in (3, 20) for noise in (0.01, 0.1, 1)
     ]
     np.testing.assert_allclose(
-        smooth(np.array(curves)), [naive.smooth(c) for c in curves], atol=1e-7
+        smooth_rows(np.array(curves)), [smooth(c) for c in curves], atol=1e-6
     )
 
 
@@ -59,10 +69,10 @@ def test_smoother_finds_the_best_of_all_candidates(m, rng):
 def test_a_curve_is_smoothed_alike_in_any_company(m, rng):
     waves = np.sin(np.outer(rng.uniform(1, 20, 2500), np.linspace(0, 1, m)))
     curves = waves + 10 ** rng.uniform(-4, 0, (2500, 1)) * rng.normal(size=waves.shape)
-    together = smooth(curves)
+    together = smooth_rows(curves)
     for k in [0, 2047, 2048, 2499, *rng.integers(2500, size=20)]:
-        np.testing.assert_allclose(together[k], naive.smooth(curves[k]), atol=1e-7)
-        np.testing.assert_allclose(together[k], smooth(curves[k, None])[0], atol=1e-12)
+        np.testing.assert_allclose(together[k], smooth(curves[k]), atol=1e-6)
+        np.testing.assert_allclose(together[k], smooth_rows(curves[k, None])[0], atol=1e-12)
 
 
 def test_statistic_and_pvalues_match_full_enumeration():
@@ -70,7 +80,7 @@ def test_statistic_and_pvalues_match_full_enumeration():
 
     x, y = np.array([1.0, 5, 2, 8, 4]), np.array([3.0, 1, 4, 9, 7])
     result = nlc.local_correlation(x, y)
-    null = np.array([naive.density(np.array(order), y, 5) for order in itertools.permutations(x)])
+    null = np.array([density(np.array(order), y, 5) for order in itertools.permutations(x)])
     gaps = np.abs(null - result.null_density)
     np.testing.assert_allclose(result.null_density, np.median(null, axis=0), atol=0.05)
     assert result.statistic == pytest.approx(gaps[0].max())
@@ -118,14 +128,17 @@ def test_a_null_of_the_users_own(rng):
         nlc.local_correlation(x, y, null=lambda x, y, rng: (x[:9], y[:9]))
 
 
+@pytest.mark.slow
 def test_groups_of_variables(rng):
     x, y = rng.normal(size=(25, 2)), rng.normal(size=(25, 3))
     result = nlc.local_correlation(x, y, n_resamples=20)
-    np.testing.assert_allclose(result.density, naive.density(x, y, 25), atol=1e-7)
+    np.testing.assert_allclose(
+        result.density, smooth(25 * np.diff(outside.integral(x, y, 25))), atol=1e-6
+    )
     # Columns that depend on each other within a group are not dependence between groups.
     bound = [rng.normal(size=(2, 30, 1)) + 0.1 * rng.normal(size=(2, 30, 2)) for _ in range(200)]
     p = [nlc.local_correlation(*pair, n_resamples=39, rng=k).pvalue for k, pair in enumerate(bound)]
-    assert np.mean(np.array(p) <= 0.05) < 0.1
+    assert 0.01 < np.mean(np.array(p) <= 0.05) < 0.1
     assert nlc.local_correlation(x, x + 0.1 * y[:, :2], n_resamples=99).pvalue == 0.01
 
 

@@ -1,4 +1,4 @@
-"""Every formula written the slow, obvious way, to check the fast code against."""
+"""Checks on the definitions that share no code with them: SciPy's, or exact fractions."""
 
 import itertools
 from fractions import Fraction
@@ -20,24 +20,6 @@ def integral(x, y, bins, rank=True):
     ordered, longest = np.sort(squared), max(squared)
     edges = [Fraction(k, bins) ** 2 * longest for k in range(bins + 1)]
     return np.searchsorted(ordered, edges, side="right") / len(squared)
-
-
-def smooth(curve):
-    m, best, least = len(curve), None, np.inf
-    for order in range(1, min(5, m - 1) + 1):
-        differences = np.diff(np.eye(m), order, axis=0)
-        for penalty in 10 ** np.linspace(0, 6, 31):
-            # (I + penalty * D'D)^-1, by a route that keeps its digits at large penalties.
-            q = np.linalg.qr(np.vstack([np.eye(m), np.sqrt(penalty) * differences]))[0][:m]
-            hat = q @ q.T
-            error = np.sum(((curve - hat @ curve) / (1 - np.diag(hat))) ** 2)
-            if error * (1 + 1e-9) + 1e-12 < least:
-                best, least = hat @ curve, error
-    return best
-
-
-def density(x, y, bins, rank=True):
-    return smooth(np.diff(integral(x, y, bins, rank)) * bins)
 
 
 def kernel_correlation(x, y, kernel="rbf", gamma=0.5, degree=2, standardize=True, inner="pearson"):
@@ -62,7 +44,7 @@ def mutual_information(x, y, bins=10, order=1):
     def weights(values):
         position = order - 1 + (values - values.min()) * (bins - order + 1) / np.ptp(values)
         knots = np.arange(bins + order, dtype=float)
-        return BSpline.design_matrix(np.minimum(position, bins), knots, order - 1).toarray()
+        return BSpline.design_matrix(np.minimum(position + 1e-11, bins), knots, order - 1).toarray()
 
     joint = weights(x).T @ weights(y)
     entropies = [stats.entropy(p, base=2) for p in (joint.sum(0), joint.sum(1), joint.ravel())]

@@ -3,9 +3,10 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cache
+from threading import Lock
 from typing import Any, TypeVar
 
 import numba
@@ -15,7 +16,24 @@ from tqdm import tqdm
 from nlc.messages import require_integer
 
 Result = TypeVar("Result")
-_blas = cache(ThreadpoolController)
+Tasks = Iterable[tuple[Any, ...]]
+_controller, _lock = cache(ThreadpoolController), Lock()
+_blas_limits: list[Any] = []  # One for each loop under way, in any of the user's threads.
+TASK = 3e7  # Nanoseconds of work in a task, roughly.
+_BAR = "{desc}: {percentage:3.0f}%|{bar}| {elapsed} so far, {remaining} left"
+_REMOTE_TASKS = 64  # Under way at once on an executor, whose size we do not know.
+
+
+@contextmanager
+def _one_blas_thread() -> Iterator[None]:
+    """The threads are ours: BLAS starting more inside each would only make them queue."""
+    with _lock:
+        _blas_limits.append(_controller().limit(limits=1, user_api="blas"))
+    try:
+        yield
+    finally:
+        with _lock:  # Whichever loop ends last undoes the first limit, and so all of them.
+            _blas_limits.pop().restore_original_limits()
 
 
 @dataclass(frozen=True)
@@ -31,24 +49,14 @@ class Runner:
             require_integer("threads", self.threads, 1, 4096)
 
     def map(
-        self,
-        function: Callable[..., Result],
-        tasks: Iterable[tuple[Any, ...]],
-        count: int,
-        label: str,
+        self, function: Callable[..., Result], tasks: Tasks, count: int, label: str
     ) -> Iterator[Result]:
         """Yield ``function(*task)`` for each task in order, with only a few under way at a time."""
         threads = self.threads or numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
-        quiet = {} if self.progress else {"disable": True}
-        form = "{desc}: {percentage:3.0f}%|{bar}| {elapsed} so far, {remaining} left"
-        with ExitStack() as stack:
-            bar = stack.enter_context(
-                tqdm(total=count, desc=label, delay=2, leave=False, bar_format=form, **quiet)
-            )
-            # The threads are ours: BLAS starting more inside each would only make them queue.
-            stack.enter_context(_blas().limit(limits=1, user_api="blas"))
+        shown = dict(bar_format=_BAR, delay=2, leave=False) if self.progress else {"disable": True}
+        with tqdm(None, label, count, **shown) as bar, _one_blas_thread(), ExitStack() as stack:
             if self.executor is not None:
-                results = _in_order(self.executor, function, tasks, max(64, 2 * threads))
+                results = _in_order(self.executor, function, tasks, max(_REMOTE_TASKS, 2 * threads))
             elif min(threads, count) > 1:
                 pool = ThreadPoolExecutor(threads)
                 stack.callback(pool.shutdown, wait=False, cancel_futures=True)
@@ -61,10 +69,7 @@ class Runner:
 
 
 def _in_order(
-    executor: Executor,
-    function: Callable[..., Result],
-    tasks: Iterable[tuple[Any, ...]],
-    ahead: int,
+    executor: Executor, function: Callable[..., Result], tasks: Tasks, ahead: int
 ) -> Iterator[Result]:
     waiting: deque[Future[Result]] = deque()
     try:

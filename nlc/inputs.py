@@ -6,22 +6,13 @@ import numpy as np
 import pandas as pd
 
 from nlc import limits
-from nlc.inference.sequential import Plan
-from nlc.measures import get_measure
-from nlc.measures.arrays import Array, Seed
-from nlc.measures.base import MIN_POINTS, Measure
+from nlc.arrays import Array
 from nlc.messages import listed, warn
 
 
-def as_seed(rng: Seed) -> int:
-    """One number from which all of an analysis's draws follow."""
-    return int(np.random.default_rng(rng).integers(2**62))
-
-
-def set_up(method: str | Measure, options: dict[str, Any], plan: Plan, seed: int) -> Measure:
-    """The measure for one analysis, its options checked."""
-    measure = get_measure(method, options)
-    return measure.calibrated(seed=seed, pairs=plan.family, n_resamples=plan.n_resamples)
+def dense(data: Any) -> Any:
+    """A sparse matrix as an array, and anything else as it is."""
+    return data.toarray() if hasattr(data, "toarray") else data
 
 
 def as_numbers(data: Any, name: str) -> Array:
@@ -29,7 +20,7 @@ def as_numbers(data: Any, name: str) -> Array:
     if isinstance(data, np.ma.MaskedArray):
         data = np.ma.filled(data.astype(float), np.nan)
     try:
-        raw = np.asarray(data)
+        raw = np.asarray(dense(data))
     except ValueError:
         raise ValueError(f"the rows of {name} have unequal lengths") from None
     if raw.dtype.kind not in "fiub":
@@ -37,9 +28,7 @@ def as_numbers(data: Any, name: str) -> Array:
         raw = np.where(pd.isna(raw), np.nan, raw)
         for at, value in np.ndenumerate(raw):
             if not isinstance(value, int | float | np.integer | np.floating | np.bool_):
-                raise ValueError(
-                    f"{name} has the non-numeric value {value!r} at {_place(data, at)}"
-                )
+                raise ValueError(f"{name} has the non-number {value!r} at {_place(data, at)}")
     values = np.ascontiguousarray(raw, dtype=float)
     if np.isinf(values).any():
         at = tuple(np.argwhere(np.isinf(values))[0].tolist())
@@ -59,41 +48,39 @@ def as_pair(x: Any, y: Any, *, columns: bool = False) -> tuple[Array, Array]:
         axis = 0 if columns else x.ndim - 1
         first, second = x.axes[axis], y.axes[axis]
         # Samples that share names are matched by name. Two separate sets go by position.
-        common = first.isin(second)
-        named = common.all() if first.dtype.kind in "iu" else common.any()
-        if named and len(first) == len(second) and not first.equals(second):
+        if first.isin(second).any() and not first.equals(second):
             require_same_names(first, second, "x", "y")
             y = y.reindex(first, axis=axis)
     a, b = as_numbers(x, "x"), as_numbers(y, "y")
     if max(a.ndim, b.ndim) > 2:
-        raise ValueError(
-            f"x and y must have one or two dimensions, not shapes {a.shape} and {b.shape}"
-        )
-    a, b = (np.ascontiguousarray(np.atleast_2d(v.T if columns else v)) for v in (a, b))
+        raise ValueError(f"x and y must have one or two dimensions, not {a.ndim} and {b.ndim}")
+    # A single column is one gene, and not many replicates of one point.
+    a, b = (np.atleast_2d(v.T if columns or v.shape[1:] == (1,) else v).copy() for v in (a, b))
     if not len(a) or not len(b):
         raise ValueError("x and y must not be empty")
     if a.shape[1] != b.shape[1]:
         raise ValueError(f"x and y have unequal lengths: {a.shape[1]} and {b.shape[1]}")
     if len(a) != len(b) and not columns:
         raise ValueError(f"x and y have unequal numbers of replicates: {len(a)} and {len(b)}")
-    if not columns and len(a) > 1 and a.shape[1] == 1:
-        raise ValueError(
-            f"x and y are columns of shape {a.shape}: flatten them, as rows are replicates"
-        )
     limits.require_table(2, a.shape[1])
     return a, b
 
 
-def as_table(data: Any, name: str = "data") -> pd.DataFrame:
+def as_table(data: Any, name: str = "data", layer: str | None = None) -> pd.DataFrame:
     """An array, DataFrame or AnnData as a float64 DataFrame of uniquely named genes by samples."""
     if hasattr(data, "var_names"):
         limits.require_table(*data.shape[::-1])
-        if data.X is None:
-            raise ValueError(f"{name} has no X matrix: pass one of its layers")
-        data = data.to_df().T
+        layers = getattr(data, "layers", {})  # An AnnData's `raw` has none.
+        if (stored := data.X if layer is None else layers.get(layer)) is None:
+            offer = f"give layer= one of {listed(layers)}" if len(layers) else "it has no layers"
+            raise ValueError(f"{name} has no {'X' if layer is None else repr(layer)}: {offer}")
+        # Slicing reads a matrix that is backed by a file.
+        data = pd.DataFrame(dense(stored[:].T), data.var_names, data.obs_names, copy=False)
+    elif layer is not None:
+        raise ValueError(f"{name} is not an AnnData, so it has no layers")
     elif len(getattr(data, "shape", ())) == 2:
         limits.require_table(*data.shape)
-    values = as_numbers(data.toarray() if hasattr(data, "tocsr") else data, name)
+    values = as_numbers(data, name)
     if values.ndim != 2 or not values.size:
         raise ValueError(f"{name} must be a table of genes by samples, not of shape {values.shape}")
     if not isinstance(data, pd.DataFrame):
@@ -106,9 +93,8 @@ def told_apart(genes: pd.Index) -> pd.Index:
     repeated = genes.duplicated(keep=False)
     if not repeated.any():
         return genes
-    warn(
-        f"repeated gene names are told apart as name#1, name#2, ...: {listed(genes[repeated].unique())}"
-    )
+    examples = listed(genes[repeated].unique())
+    warn(f"repeated gene names are told apart as name#1, name#2, ...: {examples}")
     names, taken, used = list(genes), set(genes), dict.fromkeys(map(str, genes), 0)
     for k in np.flatnonzero(repeated):
         name = str(genes[k])
@@ -131,19 +117,29 @@ def find_gene(genes: pd.Index, name: Any) -> int:
     raise ValueError(f"the marker {name!r} is not a gene of the table; {hint}")
 
 
-def require_same_names(
-    first: pd.Index, second: pd.Index, first_name: str, second_name: str
-) -> None:
+def per_sample(samples: pd.Index, given: Any, name: str) -> pd.Series:
+    """One value for each sample, given in column order, or by name among any number of others."""
+    if isinstance(given, pd.Series | dict):
+        given = pd.Series(given)
+        matched = samples.is_unique and samples.isin(given.index).all()
+        if matched or not isinstance(given.index, pd.RangeIndex):
+            given = by_name(samples, given, name)
+    if np.asarray(given, object).ndim != 1 or len(given) != len(samples):
+        raise ValueError(f"{name} must give one value for each of the {len(samples)} samples")
+    return pd.Series(list(given), samples)
+
+
+def by_name(samples: pd.Index, rows: Any, name: str) -> Any:
+    """The row for each sample. If none is lacking, other rows are ignored."""
+    rows = rows[rows.index.isin(samples)] if samples.isin(rows.index).all() else rows
+    require_same_names(samples, rows.index, "the table", name)
+    return rows.loc[samples]
+
+
+def require_same_names(first: pd.Index, second: pd.Index, *owners: str) -> None:
     """Raise unless two lists hold the same names, the second without repeats."""
     if not second.is_unique:
-        raise ValueError(f"{second_name} repeats {listed(second[second.duplicated()].unique())}")
-    sides = [(first[~first.isin(second)], first_name), (second[~second.isin(first)], second_name)]
+        raise ValueError(f"{owners[1]} repeats {listed(second[second.duplicated()].unique())}")
+    sides = zip((first[~first.isin(second)], second[~second.isin(first)]), owners, strict=True)
     if alone := [f"{listed(names, 4)} only in {where}" for names, where in sides if len(names)]:
         raise ValueError(f"names do not match: {'; '.join(alone)}")
-
-
-def unusable(values: Array) -> Array:
-    """Which genes are constant or have under three points, in any replicate."""
-    high = np.fmax.reduce(values, axis=2, initial=-np.inf)
-    low = np.fmin.reduce(values, axis=2, initial=np.inf)
-    return ~((high > low) & ((~np.isnan(values)).sum(axis=2) >= MIN_POINTS)).all(axis=1)

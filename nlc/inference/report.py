@@ -1,0 +1,93 @@
+"""From a family of pairs to a ranked table, with warnings for what is missing from it."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from nlc import limits
+from nlc.arrays import Array, slices
+from nlc.engine.running import TASK
+from nlc.engine.tiles import best_rows, blocks, largest, pairs_in, tiles
+from nlc.inference.driver import Driver
+from nlc.inference.fdr import qvalues_among
+from nlc.messages import listed, warn
+
+CANDIDATES = 1000  # Past `limits.ROWS` pairs, at least so many of the strongest are tested.
+_UNRESOLVED = 0.005  # Smaller p-values are not all resolved alike, so they cannot rank pairs.
+
+
+def _list_size(driver: Driver) -> float:
+    """How many pairs to start in one task. A small family is cut in eight, if that is worth it."""
+    full = TASK / 3 / driver.test.costs(driver.values)[1]
+    return max(64, min(2**16, full, driver.plan.family / 8 + full / 100))
+
+
+def run_listed(driver: Driver, i: Array, j: Array) -> Iterator[Array]:
+    """Test the pairs (i, j)."""
+    parts = list(slices(len(i), _list_size(driver))) or [slice(0, 0)]
+    return driver.run(((i[part], j[part]) for part in parts), len(parts))
+
+
+def run_all(driver: Driver, top: int | None) -> tuple[Iterator[Array], int]:
+    """Test all pairs or, past the limit on rows, the strongest; and say how many are skipped."""
+    test, values = driver.test, driver.values
+    if driver.plan.family <= limits.ROWS:
+        # Wide tiles leave each first gene many partners, to share its draws.
+        width = min(len(values), 4 * _list_size(driver) ** 0.5)
+        each = tiles(len(values), _list_size(driver) / width, width)
+        return driver.run((pairs_in(tile) for tile in each), len(each)), 0
+    found = blocks(test.strengths, values, test.costs(values)[1], driver.runner)
+    i, j, skipped = largest(found, max(CANDIDATES, top or 0))
+    return run_listed(driver, i, j), skipped
+
+
+def tabulate(
+    driver: Driver, genes: pd.Index, finished: Iterable[Array], skipped: int = 0, top: Any = None
+) -> tuple[Array, pd.DataFrame]:
+    """The best rows, and the columns that every result has. ``skipped`` pairs count as p = 1."""
+    test, tally = driver.test, Counter({1.0: skipped} if skipped else {})
+    flat, undefined, untested = test.unusable(driver.values), [], []
+
+    def noted() -> Iterator[Array]:
+        for rows in finished:
+            rows["pvalue"] = p = np.minimum(1, test.null.margin * rows["pvalue"])
+            distinct, counts = np.unique(p[~np.isnan(p)], return_counts=True)
+            tally.update(dict(zip(distinct.tolist(), counts.tolist(), strict=True)))
+            missing = np.isnan(rows["statistic"])
+            undefined.append(rows[missing & ~flat[rows["i"]] & ~flat[rows["j"]]])
+            untested.append((~missing & (rows["orderings"] == 0)).any())
+            yield rows
+
+    def keys(rows: Array) -> list[Array]:
+        by_size = [-rows["strength"].round(12)]  # Equal but for rounding is equal.
+        by_pvalue = test.measure.ranked_by_pvalue and "control" not in (rows.dtype.names or ())
+        return [np.maximum(rows["pvalue"], _UNRESOLVED), *by_size] if by_pvalue else by_size
+
+    rows, missing = best_rows(noted(), top, keys), np.concatenate(undefined)
+    warn_undefined(genes, flat, test.unusable_are, missing["i"], missing["j"])
+    if any(untested) and driver.plan.cap > 1:
+        warn(test.untestable)
+    distinct, counts = np.reshape(sorted(tally.items()), (-1, 2)).T
+    columns = {name: rows[name] for name in ("statistic", "pvalue")}
+    columns["qvalue"] = qvalues_among(rows["pvalue"], distinct, counts, driver.plan.fdr)
+    columns |= {name: rows[name].astype(np.int64) for name in ("n", "resamples")}
+    for name, codes in test.measure.extras.items():
+        if name in (rows.dtype.names or ()):
+            known = np.where(np.isnan(rows["statistic"]), -1, rows[name])
+            columns[name] = np.take([*codes, ""], known.astype(int)) if codes else rows[name]
+    return rows, pd.DataFrame(columns | {"estimated": rows["estimated"]})
+
+
+def warn_undefined(genes: pd.Index, flat: Array, why: str, i: Array, j: Array) -> None:
+    """One warning for the ``flat`` genes, and for the other pairs (i, j) that have no statistic."""
+    causes = []
+    if flat.any():
+        causes.append(f"genes that are {why}: {listed(genes[flat])}")
+    if len(i):
+        named = listed(f"{genes[a]} with {genes[b]}" for a, b in zip(i[:3], j[:3], strict=True))
+        causes.append(f"{len(i):,} pair(s) with under 3 shared points or constant on them: {named}")
+    if causes:
+        warn(f"NaN for {'; and for '.join(causes)}")
