@@ -23,6 +23,8 @@ parts:
       - file: book/11-p-values
       - file: book/12-which-measure
       - file: book/13-beyond-the-papers
+      - file: book/14-hidden-groups
+      - file: book/15-counts-and-cells
   - caption: At a glance
     chapters:
       - file: book/reference/guide
@@ -34,6 +36,7 @@ parts:
       - file: book/reference/commands
       - file: book/reference/formats
       - file: book/reference/tests
+      - file: book/reference/confounders
       - file: book/reference/limits
       - file: book/reference/speed
       - file: book/reference/library

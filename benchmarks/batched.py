@@ -26,7 +26,7 @@ def row_products(x: Array, y: Array, i: Array, j: Array) -> Array:
 def pearson_with_gaps(x: Array, y: Array, i: Array, j: Array, least: int) -> Array:
     u, v, a, b = np.nan_to_num(x), np.nan_to_num(y), 1.0 - np.isnan(x), 1.0 - np.isnan(y)
     sums = (a, b), (u, b), (a, v), (u * u, b), (a, v * v), (u, v)
-    n, su, sv, uu, vv, uv = (row_products(*both, i, j) for both in sums)
+    n, su, sv, uu, vv, uv = (row_products(p, q, i, j) for p, q in sums)
     r = (n * uv - su * sv) / np.sqrt((n * uu - su**2) * (n * vv - sv**2))
     return np.where(n >= least, r, np.nan)
 
@@ -50,7 +50,7 @@ def distance_products(x: Array, y: Array, i: Array, j: Array) -> Array:
 def concordance(x: Array, y: Array, i: Array, j: Array) -> Array:
     """For untied ranks only."""
     b = np.take_along_axis(y[j].astype(np.int16), x.argsort()[i], 1).T.copy()
-    rising = sum((b[k:] > b[:-k]).sum(0, np.int16).astype(int) for k in range(1, len(b)))
+    rising = np.sum([(b[k:] > b[:-k]).sum(0, np.int16) for k in range(1, len(b))], axis=0)
     return 2 * rising - len(b) * (len(b) - 1) // 2
 
 

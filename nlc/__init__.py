@@ -12,14 +12,14 @@ if TYPE_CHECKING:
     from nlc.analyses.local import local_correlation
     from nlc.analyses.network import regulatory_network, subnetwork
     from nlc.analyses.pair import correlate, kernel_correlation, train_gamma
-    from nlc.analyses.tables import matrix, pairs, screen
+    from nlc.analyses.tables import adjusted, matrix, pairs, screen
     from nlc.inference.fdr import qvalues
     from nlc.reading import read_expression
 
 __all__ = [
-    "change", "correlate", "datasets", "kernel_correlation", "local_correlation", "matrix",
-    "pairs", "plot", "qvalues", "read_expression", "regulatory_network", "screen", "simulate",
-    "subnetwork", "train_gamma",
+    "adjusted", "change", "correlate", "datasets", "kernel_correlation", "local_correlation",
+    "matrix", "pairs", "plot", "qvalues", "read_expression", "regulatory_network", "screen",
+    "simulate", "subnetwork", "train_gamma",
 ]  # fmt: skip
 
 _ANALYSES = "tables", "pair", "change", "local", "network"

@@ -61,11 +61,12 @@ def fetch(name: str) -> Path:
 
 
 def _r_object(name: str) -> Any:
+    """The one object in an R file."""
     import rdata
 
     with warnings.catch_warnings():  # The files declare no encoding, and hold R classes we ignore.
         warnings.simplefilter("ignore", UserWarning)
-        return rdata.read_rda(fetch(f"{name}.rda"))[name]
+        return next(iter(rdata.read_rda(fetch(name)).values()))
 
 
 @dataclass(frozen=True)
@@ -154,12 +155,12 @@ class Yeast:
 
 def yeast() -> Yeast:
     """Log ratios of 6,178 genes over two cycles after alpha-factor arrest (Spellman et al. 1998)."""
-    table = _r_object("alpha").to_pandas()
+    table = _r_object("alpha.rda").to_pandas()
     features = pd.read_csv(fetch("SGD_features.tab"), sep="\t", header=None, quoting=3, dtype=str)
     named = dict(features[[3, 4]].dropna().to_numpy())
     names = {str(orf): named.get(orf, str(orf)) for orf in table.index}
     genes, minutes = pd.Index(names.values(), name="gene"), pd.RangeIndex(0, 120, 7, name="minute")
-    known = _r_object("spYCCmeta").loc[lambda genes: genes["ORF"].isin(names)]
+    known = _r_object("spYCCmeta.rda").loc[lambda genes: genes["ORF"].isin(names)]
     order = pd.CategoricalDtype(["M/G1", "G1", "S", "S/G2", "G2/M"], ordered=True)
     peaks = pd.Series(list(known["Peak"]), [names[orf] for orf in known["ORF"]], order, "phase")
     orfs = pd.Series(list(names), genes, name="orf")
@@ -183,3 +184,44 @@ def photoreceptors() -> Photoreceptors:
     probes = pd.read_csv(fetch("Mouse4302ProbeAnnotation.txt"), sep="\t", index_col="PROBEID")
     symbols = probes.SYMBOL[~probes.index.duplicated()].reindex(expression.index).rename("symbol")
     return Photoreceptors(expression, samples.rename_axis("sample"), symbols)
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """``expression``, genes by samples, and what is known of the ``samples``."""
+
+    expression: pd.DataFrame
+    samples: pd.DataFrame
+
+
+def sex_genes() -> Cohort:
+    """XIST and nine Y genes, in TPM, in 11,275 TCGA samples with ``sex``, ``cancer`` and ``donor``."""
+    table = pd.read_csv(fetch("genes_tpm_all_names.csv"), index_col="cases")
+    names = {"gender": "sex", "Cancer.Type": "cancer", "cases.submitter_id": "donor"}
+    samples = table[list(names)].rename(columns=names).assign(sex=table.gender.str.lower())
+    return Cohort(table.loc[:, "XIST":].T, samples)
+
+
+def breast() -> Cohort:
+    """260 genes, in log2 TPM, in 887 TCGA breast samples with ``tissue``, ``er`` status and ``donor``."""
+    table, status = _r_object("breastTCGA_Mat.RData").to_pandas(), _r_object("breastTCGA_ER.RData")
+    table = table.rename_axis(index="gene", columns="sample")
+    tissue = np.where(table.columns.str.endswith(".11"), "normal", "tumour")
+    samples = dict(
+        tissue=tissue, er=status.rename_categories(str.lower), donor=table.columns.str[:12]
+    )
+    return Cohort(table, pd.DataFrame(samples, table.columns))
+
+
+def blood_cells() -> Any:
+    """Sparse UMI counts of 16,791 genes in 3,774 sorted blood cells (Zheng et al. 2017), as an
+    AnnData with ``celltype`` and the coarser ``lineage`` in its ``obs``."""
+    from anndata import AnnData
+    from scipy.sparse import csr_matrix
+
+    study = _r_object("pbmc_facs.RData")
+    stored, labels = study["counts"], study["samples"].rename(columns={"subpop": "lineage"})
+    counts = csr_matrix((stored.x, stored.i, stored.p), tuple(stored.Dim[::-1]))
+    symbols, ensembl = (study["genes"][name].to_numpy(str) for name in ("symbol", "ensembl"))
+    genes = pd.DataFrame(index=np.where(pd.Index(symbols).duplicated(), ensembl, symbols))
+    return AnnData(counts, labels[["celltype", "lineage"]].rename(str), genes)

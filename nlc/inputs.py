@@ -66,28 +66,6 @@ def as_pair(x: Any, y: Any, *, columns: bool = False) -> tuple[Array, Array]:
     return a, b
 
 
-def as_table(data: Any, name: str = "data", layer: str | None = None) -> pd.DataFrame:
-    """An array, DataFrame or AnnData as a float64 DataFrame of uniquely named genes by samples."""
-    if hasattr(data, "var_names"):
-        limits.require_table(*data.shape[::-1])
-        layers = getattr(data, "layers", {})  # An AnnData's `raw` has none.
-        if (stored := data.X if layer is None else layers.get(layer)) is None:
-            offer = f"give layer= one of {listed(layers)}" if len(layers) else "it has no layers"
-            raise ValueError(f"{name} has no {'X' if layer is None else repr(layer)}: {offer}")
-        # Slicing reads a matrix that is backed by a file.
-        data = pd.DataFrame(dense(stored[:].T), data.var_names, data.obs_names, copy=False)
-    elif layer is not None:
-        raise ValueError(f"{name} is not an AnnData, so it has no layers")
-    elif len(getattr(data, "shape", ())) == 2:
-        limits.require_table(*data.shape)
-    values = as_numbers(data, name)
-    if values.ndim != 2 or not values.size:
-        raise ValueError(f"{name} must be a table of genes by samples, not of shape {values.shape}")
-    if not isinstance(data, pd.DataFrame):
-        return pd.DataFrame(values, copy=False)
-    return pd.DataFrame(values, told_apart(data.index.to_flat_index()), data.columns, copy=False)
-
-
 def told_apart(genes: pd.Index) -> pd.Index:
     """Give repeated names the endings #1, #2, ..., with a warning."""
     repeated = genes.duplicated(keep=False)
@@ -127,6 +105,36 @@ def per_sample(samples: pd.Index, given: Any, name: str) -> pd.Series:
     if np.asarray(given, object).ndim != 1 or len(given) != len(samples):
         raise ValueError(f"{name} must give one value for each of the {len(samples)} samples")
     return pd.Series(list(given), samples)
+
+
+def sample_columns(obs: pd.DataFrame, given: Any, name: str, widths: list[int]) -> pd.DataFrame:
+    """One or several values for each sample, given as in `per_sample` or as columns of ``obs``.
+
+    For two conditions of these ``widths``, they may be given for each, or once for both.
+    """
+    if isinstance(given, pd.DataFrame):
+        columns = [column for _, column in given.items()]
+    elif isinstance(given, pd.Series | dict) or not np.iterable(given):
+        columns = [given]
+    else:
+        items = [given] if isinstance(given, str) else list(given)
+        names = all(isinstance(item, str) for item in items) and len(items) < min(widths)
+        if isinstance(given, str) or (names and len(obs.columns)):
+            if lacking := [item for item in items if item not in obs]:
+                offer = listed(obs.columns) if len(obs.columns) else "none, so give the values"
+                raise ValueError(f"{name}: no column {listed(lacking)}; the samples have {offer}")
+            return obs[items]
+        nested = all(isinstance(item, dict) or np.ndim(item) for item in items)
+        if nested and len(widths) == 2 and list(map(len, items)) == widths:
+            items = [row for each in items for row in np.asarray(each, object)]
+        elif len(widths) == 2 and len(items) == widths[0] == widths[1]:
+            items *= 2
+        if len(items) == len(obs):
+            columns = list(zip(*items, strict=False)) if np.ndim(items[0]) else [items]
+        else:
+            columns = items if nested and items else [items]
+    found = [per_sample(obs.index, column, name).to_numpy() for column in columns]
+    return pd.DataFrame(dict(enumerate(found)), obs.index)
 
 
 def by_name(samples: pd.Index, rows: Any, name: str) -> Any:

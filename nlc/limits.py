@@ -16,11 +16,12 @@ def require_within(size: int, limit: int, what: str, advice: str) -> None:
         raise ValueError(f"{size:,} {what} are past the limit of {limit:,}: {advice}")
 
 
-def require_table(genes: int, samples: int) -> None:
-    """Raise if a table of this shape is past the limits."""
+def require_table(genes: int, samples: int, stored: int | None = None) -> None:
+    """Raise if a table is past the limits. Of a sparse one, only the ``stored`` values count."""
     require_within(genes, GENES, "genes", "keep the expressed or most variable ones")
     require_within(samples, SAMPLES, "samples", "take a subsample, or pool similar cells")
-    require_within(genes * samples, VALUES, "values", "keep fewer genes or samples")
+    values = genes * samples if stored is None else stored
+    require_within(values, VALUES, "values", "keep fewer genes or samples")
 
 
 def pairs_of(genes: int, top: int | None) -> int:

@@ -10,7 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
-from nlc.inputs import as_table, find_gene
+from nlc.inputs import find_gene
+from nlc.table import Table, as_table
 
 if TYPE_CHECKING:
     from nlc.analyses.local import LocalCorrelation
@@ -144,23 +145,46 @@ def top_hits(
 ) -> Figure:
     """Scatter plots of the first rows of ``screen``, ``pairs`` or ``change``.
 
-    ``data`` is a table or an AnnData, or a mapping from each condition's name to one.
+    ``data`` is a table or an AnnData, or a mapping from each condition's name to one. Whatever
+    the result allowed for is taken out of the points too.
     """
     rows, groups = result.head(count), data if isinstance(data, Mapping) else {"": data}
     if "gene_a" not in rows:
         rows = rows.assign(gene_a=result.attrs["marker"], gene_b=rows.index)
-    tables = {name: as_table(table, layer=layer) for name, table in groups.items()}
+    genes, note = pd.unique(np.ravel(rows[["gene_a", "gene_b"]])), result.attrs.get("adjusted")
+    parts = [as_table(table, layer=layer) for table in groups.values()]
+    parts = [part.take([find_gene(part.genes, gene) for gene in genes]) for part in parts]
+    tables = dict(zip(groups, _left(parts, note), strict=True))
     down = max(1, -(-len(rows) // 3))
     figure, grid = plt.subplots(down, 3, figsize=(8, 2.6 * down), layout="constrained")
     for ax, (_, row) in zip(grid.flat, rows.iterrows(), strict=False):
         for k, (name, table) in enumerate(tables.items()):
             x, y = (table.iloc[find_gene(table.index, gene)] for gene in (row.gene_a, row.gene_b))
-            pair(x, y, ax=ax, color=SERIES[k % 6], marker="o^sv"[k % 4], s=20, label=_literal(name))
+            style: Any = dict(color=SERIES[k % 6], marker="o^sv"[k % 4], label=_literal(name))
+            pair(x, y, ax=ax, s=np.clip(3000 / len(x), 3, 20), **style)
         value = "delta" if "delta" in row else "statistic"
         ax.set_title(f"{value} {row[value]:.2f}, q = {row.qvalue:.2g}", size=10)
     for ax in grid.flat[len(rows) :]:
         ax.set_axis_off()
+    if note:
+        figure.supxlabel(f"Both axes: what is left after allowing for {note}", size=10)
     if len(groups) > 1 and len(rows):
         handles, names = grid.flat[0].get_legend_handles_labels()
         figure.legend(handles, names, loc="outside upper center", ncols=4)
     return figure
+
+
+def _left(parts: list[Table], note: Any) -> list[pd.DataFrame]:
+    """The tables as the analysis with this note saw them."""
+    if not note or not hasattr(note, "design") or not len(parts[0]):
+        return [part.frame() for part in parts]
+    frame, samples = pd.concat([part.frame() for part in parts], axis=1), note.design.samples
+    same = frame.columns.equals(samples)
+    if not same and not (samples.is_unique and frame.columns.isin(samples).all()):
+        raise ValueError("data must hold the samples that were analysed, or some of them")
+    places = slice(None) if same else samples.get_indexer(frame.columns)
+    values = np.full((len(frame), len(samples)), np.nan)
+    values[:, places] = frame
+    left = note.design.left(as_table(values), note.linear, note.seed)(np.arange(len(frame)))
+    ends = np.cumsum([len(part.obs) for part in parts])[:-1]
+    return [pd.DataFrame(each, frame.index) for each in np.hsplit(left[:, places], ends)]

@@ -9,9 +9,9 @@ import numpy as np
 from nlc.arrays import Array, slices
 from nlc.engine.running import Runner
 from nlc.inference.counting import Plan
-from nlc.inference.design import design_of_rows
 from nlc.inference.driver import Driver
 from nlc.inference.independence import Independence
+from nlc.inference.nulls import FlipWaves, Shuffle
 from nlc.measures import Measure
 from nlc.measures.local import Local
 from nlc.measures.scoring import ranked_if_enough, score_pairs
@@ -51,7 +51,8 @@ def pvalues(
 ) -> Array:
     """Their p-values by nlc's own test, from up to 199 resamples, drawn afresh for every 25 rows."""
     measure, a, b = _prepared(x, y, method, options)
-    test = Independence(measure, design_of_rows(a.shape[1:], time_course).null(), family=2)
+    smooth = a.shape[1] > 1 if time_course is None else time_course
+    test = Independence(measure, FlipWaves() if smooth else Shuffle(), family=2)
     # Other data get other draws. A stable sort orders ties alike on every processor.
     label = int(np.argsort(b[0].ravel(), kind="stable") @ np.arange(b[0].size))
     tasks = [

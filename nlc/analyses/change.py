@@ -1,7 +1,7 @@
 """Which pairs of genes are related differently in two conditions."""
 
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -16,9 +16,10 @@ from nlc.inference.driver import Driver
 from nlc.inference.profiles import on_profiles, run_pooled
 from nlc.inference.relabelling import on_samples
 from nlc.inference.report import run_all, tabulate
-from nlc.inputs import as_table, require_same_names
+from nlc.inputs import require_same_names
 from nlc.measures import Measure
 from nlc.messages import require_choice
+from nlc.table import as_table
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,8 @@ def change(
     on: str = "samples",
     null: str | None = None,
     strata: Any = None,
+    covariates: Any = None,
+    depth: Any = None,
     replicates: Any = None,
     time_course: bool | None = None,
     fdr: str = "bh",
@@ -68,7 +71,7 @@ def change(
 
     Parameters
     ----------
-    control, treated : array, DataFrame or AnnData
+    control, treated : array, sparse matrix, DataFrame or AnnData
         The same genes, matched by name.
     top : int, optional
         Return only the first so many pairs, as in :func:`pairs`. ``genes`` counts all that are tested.
@@ -82,9 +85,11 @@ def change(
         paper's and tests "no structure", not "no change". It is for profiles only, and is the
         default only if these have no replicates.
     strata : optional
-        Labels are shuffled within strata. On profiles, the strata are the time points. Give a
-        mapping from sample name to stratum, or labels for the control's columns followed by the
-        treated's, or a pair of such lists.
+        On samples, dependence is compared within the strata. If each has one sample of each
+        condition, as donors may, those swap labels. On profiles, the strata are the time points.
+        Give them as in :func:`screen`, with the control's samples first, or as a pair of lists.
+    covariates, depth : optional
+        As in :func:`screen`, and in the forms of ``strata``. Each condition is adjusted apart.
     replicates : optional
         Which columns form each time course, in the forms of ``strata`` or of :func:`screen`. On
         samples, whole courses swap labels. On profiles they are averaged.
@@ -111,30 +116,35 @@ def change(
     if not 0 < alpha <= 1:
         raise ValueError(f"alpha must be above 0 and at most 1, not {alpha!r}")
     first, second = as_table(control, "control", layer), as_table(treated, "treated", layer)
-    require_same_names(first.index, second.index, "control", "treated")
+    require_same_names(first.genes, second.genes, "control", "treated")
     repeats = isinstance(control, pd.DataFrame) and not control.index.is_unique
-    if repeats and not first.index.equals(second.index):
+    if repeats and not first.genes.equals(second.genes):
         raise ValueError("gene names repeat, so control and treated must list them in one order")
     if strata is not None and replicates is not None:
         raise ValueError("give strata or replicates, not both")
     if on == "samples" and replicates is not None and time_course is False:
         raise ValueError("on samples, replicates are time courses: for batches, give strata")
-    genes, samples = first.index, (first.columns, second.columns)
-    design = read_design(*samples, replicates=replicates, time_course=time_course, strata=strata)
+    table, genes = first.beside(second), first.genes
+    design = read_design(
+        first.samples, second.samples, replicates=replicates, time_course=time_course
+    )
+    design = replace(design, divides=design.divides or on == "profiles")
+    design = design.allowing(table, strata, covariates, depth)
     family = max(2, limits.pairs_of(len(genes), top))  # Even one pair is tested as in a table.
     plan, runner = Plan(family, n_resamples, as_seed(rng), fdr), Runner(threads, executor, progress)
     measure = plan.measure(method, options).symmetric()
-    values, sample = np.hstack([first, second.loc[genes]]), np.empty((2, 0))
+    sample = np.empty((2, 0))
     if on == "profiles":
-        driver = Driver(*on_profiles(values, design, measure, null), plan, runner)
+        driver = Driver(*on_profiles(table, design, measure, null), plan, runner)
         pooled, sample = run_pooled(driver)
         rows, columns = tabulate(driver, genes, [pooled])
     else:
-        driver = Driver(*on_samples(values, design, measure, plan), plan, runner)
+        driver = Driver(*on_samples(table, design, measure, plan), plan, runner)
         rows, columns = tabulate(driver, genes, *run_all(driver, top))
     pairs = pd.DataFrame(dict(gene_a=genes[rows["i"]], gene_b=genes[rows["j"]]))
     pairs = pairs.assign(control=rows["control"], treated=rows["treated"], delta=rows["statistic"])
     pairs = pairs.join(columns[["pvalue", "qvalue", "resamples", "n", "estimated"]])
+    pairs.attrs["adjusted"] = design.record(measure, plan.seed)
     changed = rows[columns["qvalue"] <= alpha]
     changes = np.bincount(np.r_[changed["i"], changed["j"]], minlength=len(genes))
     counts = pd.DataFrame({"n_changes": changes}, genes.rename("gene"))

@@ -1,6 +1,7 @@
 """Local correlation of one pair in full: the curves, a p-value for each radius, and the points."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,11 +13,13 @@ from nlc.inference.counting import Plan, reaching, threshold
 from nlc.inference.design import design_of_rows
 from nlc.inference.driver import Driver
 from nlc.inference.independence import Independence
+from nlc.inference.nulls import Within
 from nlc.inference.radii import CustomNull, Radii
 from nlc.inputs import as_pair
 from nlc.measures.local import Local, raw_density
 from nlc.measures.scoring import ranked_if_enough, varying
 from nlc.messages import require_integer, warn
+from nlc.table import of_rows
 
 
 @dataclass(frozen=True)
@@ -85,6 +88,9 @@ def local_correlation(
     bins: int | None = None,
     studentize: bool = False,
     null: CustomNull | None = None,
+    strata: Any = None,
+    covariates: Any = None,
+    depth: Any = None,
     time_course: bool = False,
     n_resamples: int = 4000,
     rng: Seed = 0,
@@ -100,7 +106,8 @@ def local_correlation(
     rank : bool
         Work on ranks. With raw values, the variable with the widest range swamps the rest.
     bins : int, optional
-        The number of radii, up to 1,000; by default the number of samples, up to 200.
+        The number of radii, up to 1,000; by default the number of samples, up to 200. On that
+        default grid, heavily tied ranks of a pair of genes are spread over the ranks that they share.
     studentize : bool
         Divide the curve by its standard deviation under the null, which gains power.
     null : callable, optional
@@ -108,7 +115,7 @@ def local_correlation(
         shuffling. It gets the complete samples, unranked.
     n_resamples : int
         Every radius gets them all, so p-values are always counted.
-    time_course, rng, threads, progress
+    strata, covariates, depth, time_course, rng, threads, progress
         As in :func:`correlate`.
 
     Notes
@@ -126,12 +133,19 @@ def local_correlation(
     if null is not None and time_course:
         raise ValueError("give a null of your own or time_course=True, not both")
     (a, b), plan = as_pair(x, y, columns=True), Plan(1, n_resamples, as_seed(rng))
-    design = design_of_rows(a[:1].shape, time_course)
+    table = of_rows(np.vstack([a, b]), x, y)
+    design = design_of_rows(table.samples, 1, time_course).allowing(
+        table, strata, covariates, depth
+    )
+    a, b = np.split(design.left(table, False, plan.seed)(np.arange(len(table))), [len(a)])
     measure = Local(rank=rank, bins=bins, studentize=studentize)
     measure = measure.calibrated(plan.seed, 1, n_resamples)
     kept = ~np.isnan(np.concatenate([a, b])).any(axis=0)
     moved = kept | design.time_course  # A time course keeps its gaps in place.
-    test = Radii(measure, design.null(), a[:, moved], b[:, moved], kept[moved], null)
+    shuffle = design.null(table, measure)
+    if len(table) > 2 and (adjustment := design.adjustment(False)):  # Groups may differ in shape.
+        shuffle = Within(adjustment.groups, adjustment.basis[:0], False)
+    test = Radii(measure, shuffle.of(moved), a[:, moved], b[:, moved], kept[moved], null)
     n, given = int(kept.sum()), {"x": a[:, kept].copy(), "y": b[:, kept].copy()}
     m = test.measure.grid_size(max(n, 2))
     radius, blank = np.arange(1, m + 1) / m, np.full(m, np.nan)

@@ -19,6 +19,7 @@ from nlc.inputs import as_pair
 from nlc.measures import Measure
 from nlc.measures.kernel import GAMMAS, Kernel, best_gamma
 from nlc.measures.scoring import score_pairs
+from nlc.table import of_rows
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,9 @@ def correlate(
     y: ArrayLike,
     method: str | Measure,
     *,
+    strata: Any = None,
+    covariates: Any = None,
+    depth: Any = None,
     time_course: bool | None = None,
     n_resamples: int | None = None,
     rng: Seed = 0,
@@ -78,6 +82,8 @@ def correlate(
     method : str
         ``"local"``, ``"kernel"``, ``"pearson"``, ``"spearman"``, ``"kendall"``, ``"distance"``,
         ``"mi"``, ``"copula"``, ``"xi"`` or ``"omnibus"``.
+    strata, covariates, depth
+        As in :func:`screen`. Two genes cannot show the depth, so for counts give it.
     time_course : bool, optional
         Use the null that keeps each series' smoothness, in place of plain shuffling. Implied
         by replicates. Under 7 time points it gives p = NaN.
@@ -102,12 +108,32 @@ def correlate(
     >>> correlate(range(20), range(20), "spearman", n_resamples=999).pvalue
     0.001
     """
+    arguments = strata, covariates, depth, time_course, n_resamples, rng
+    return _tested(x, y, method, options, Runner(threads, None, progress), *arguments)[0]
+
+
+def _tested(
+    x: Any,
+    y: Any,
+    method: str | Measure,
+    options: dict[str, Any],
+    runner: Runner,
+    strata: Any = None,
+    covariates: Any = None,
+    depth: Any = None,
+    time_course: bool | None = None,
+    n_resamples: int | None = None,
+    rng: Seed = 0,
+) -> tuple[Correlation, Array]:
+    """The result, and the two genes as the measure saw them."""
     values, plan = np.stack(as_pair(x, y)), Plan(1, n_resamples, as_seed(rng))
-    design, runner = design_of_rows(values.shape[1:], time_course), Runner(threads, None, progress)
-    driver = Driver(*unrelated(values, design, plan.measure(method, options), plan), plan, runner)
+    table = of_rows(values.reshape(2, -1), x, y)
+    design = design_of_rows(table.samples, values.shape[1], time_course)
+    design = design.allowing(table, strata, covariates, depth)
+    driver = Driver(*unrelated(table, design, plan.measure(method, options), plan), plan, runner)
     _, columns = tabulate(driver, pd.Index(["x", "y"]), driver.run([PAIR], 1))
     kind = OmnibusCorrelation if "part" in columns else Correlation
-    return kind(**{each.name: columns[each.name].item() for each in fields(kind)})
+    return kind(**{each.name: columns[each.name].item() for each in fields(kind)}), driver.values
 
 
 def kernel_correlation(
@@ -137,8 +163,7 @@ def kernel_correlation(
     inner : {"pearson", "spearman", "kendall"}
         The coefficient taken between the kernelized series.
     **arguments
-        ``time_course``, ``n_resamples``, ``rng``, ``threads`` and ``progress``, as in
-        :func:`correlate`.
+        The other arguments of :func:`correlate`, such as ``strata`` and ``n_resamples``.
 
     Examples
     --------
@@ -146,10 +171,10 @@ def kernel_correlation(
     >>> round(kernel_correlation(np.sin(t), -np.sin(t - 0.5)).statistic, 2)
     -0.99
     """
-    a, b = as_pair(x, y)
     options: dict[str, Any] = dict(kernel=kernel, degree=degree, gammas=gammas)
     options |= dict(standardize=standardize, inner=inner)
-    result = correlate(a, b, "kernel", gamma=gamma, **options, **arguments)
+    runner = Runner(arguments.pop("threads", None), None, arguments.pop("progress", True))
+    result, (a, b) = _tested(x, y, "kernel", options | {"gamma": gamma}, runner, **arguments)
     used = train_gamma(a, b, **options).gamma if gamma == "train" else float(gamma)
     each = np.full(len(a), np.nan)
     if not np.isnan(used):

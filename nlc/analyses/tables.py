@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from nlc import limits
-from nlc.arrays import Seed, as_seed
+from nlc.arrays import Seed, as_seed, by_rows
 from nlc.engine.running import Runner
 from nlc.engine.tiles import blocks
 from nlc.inference.counting import Plan, Test
@@ -17,9 +17,10 @@ from nlc.inference.design import read_design
 from nlc.inference.driver import Driver
 from nlc.inference.independence import unrelated
 from nlc.inference.report import run_all, run_listed, tabulate, warn_undefined
-from nlc.inputs import as_numbers, as_table, find_gene, per_sample
-from nlc.measures import Measure
-from nlc.measures.scoring import ranked_if_enough, score_block, unusable
+from nlc.inputs import as_numbers, find_gene, per_sample
+from nlc.measures import Measure, get_measure
+from nlc.measures.scoring import score_block, unusable
+from nlc.table import as_table
 
 
 def matrix(
@@ -27,6 +28,9 @@ def matrix(
     method: str | Measure,
     *,
     layer: str | None = None,
+    strata: Any = None,
+    covariates: Any = None,
+    depth: Any = None,
     replicates: Any = None,
     rng: Seed = 0,
     threads: int | None = None,
@@ -38,10 +42,10 @@ def matrix(
 
     Parameters
     ----------
-    data : array, DataFrame or AnnData
+    data : array, sparse matrix, DataFrame or AnnData
         Genes in rows and samples in columns; an AnnData is read its own way round.
-    method, layer, replicates, rng, threads, executor, progress, **options
-        As in :func:`screen`. Only ``"local"`` and ``"omnibus"`` draw random numbers here.
+    method, layer, strata, covariates, depth, replicates, rng, threads, executor, progress, **options
+        As in :func:`screen`.
 
     Returns
     -------
@@ -59,19 +63,23 @@ def matrix(
     table = as_table(data, layer=layer)
     advice = "use pairs(..., top=k)"
     limits.require_within(len(table), limits.MATRIX_GENES, "genes in a matrix", advice)
-    design = read_design(table.columns, replicates=replicates)
+    design = read_design(table.samples, replicates=replicates)
+    design = design.allowing(table, strata, covariates, depth)
     plan = Plan(math.comb(len(table), 2), None, as_seed(rng))
     measure, runner = plan.measure(method, options).symmetric(), Runner(threads, executor, progress)
-    values = ranked_if_enough(measure, design.arrange(table.to_numpy()))
+    values = design.prepare(table, measure, plan.seed)
     cost, out = min(measure.costs(values.shape[2])), np.empty((len(table), len(table)))
     for (rows, columns), block in blocks(partial(score_block, measure), values, cost, runner):
         if rows == columns:
             block = np.where(np.tri(len(block), dtype=bool), block.T, block)
         out[rows, columns], out[columns, rows] = block, block.T
     if np.isnan(out.sum()):
-        unexplained = np.isnan(out) & ~(flat := unusable(values)) & ~flat[:, None]
-        warn_undefined(table.index, flat, Test.unusable_are, *np.nonzero(np.triu(unexplained, 1)))
-    return pd.DataFrame(out, table.index, table.index, copy=False)
+        flat = np.array(by_rows(unusable, values, np.arange(len(values))))
+        unexplained = np.isnan(out) & ~flat & ~flat[:, None]
+        warn_undefined(table.genes, flat, Test.unusable_are, *np.nonzero(np.triu(unexplained, 1)))
+    result = pd.DataFrame(out, table.genes, table.genes, copy=False)
+    result.attrs["adjusted"] = design.record(measure, plan.seed)
+    return result
 
 
 def screen(
@@ -80,6 +88,9 @@ def screen(
     method: str | Measure,
     *,
     layer: str | None = None,
+    strata: Any = None,
+    covariates: Any = None,
+    depth: Any = None,
     replicates: Any = None,
     time_course: bool | None = None,
     fdr: str = "bh",
@@ -94,7 +105,7 @@ def screen(
 
     Parameters
     ----------
-    data : array, DataFrame or AnnData
+    data : array, sparse matrix, DataFrame or AnnData
         Genes in rows and samples in columns; an AnnData is read its own way round.
     marker
         The name of a row; for an array, its position. Or a trait of the samples, as a Series.
@@ -102,6 +113,16 @@ def screen(
         As in :func:`correlate`. The copula statistic and xi are taken both ways.
     layer : str, optional
         The layer of an AnnData, in place of X.
+    strata : optional
+        Labels such as cell type, batch or donor. Only dependence within the groups counts. One
+        column or several, in column order, by sample name, or as names in an AnnData's ``obs``.
+    covariates : optional
+        Numbers such as age, in the same forms. Only dependence beyond their effects, straight or
+        curved, counts.
+    depth : optional
+        By default, sequencing depth is allowed for if the table shows it, with a warning. Give
+        False to take the values as they are; or the depths; or, if you have filtered the genes,
+        the whole table to estimate them from.
     replicates : optional
         Which columns form each time course: one label for each column, a mapping from column
         name to label, or a list of columns for each replicate. Columns are taken in time order.
@@ -129,7 +150,7 @@ def screen(
     DataFrame
         Indexed by gene, strongest first: ``statistic``, ``pvalue``, ``qvalue``, ``n``,
         ``resamples``, and whether p was ``estimated`` and not counted. The omnibus test ranks
-        by p, and adds the ``part`` that fired.
+        by p, and adds the ``part`` that fired. ``attrs["adjusted"]`` says what was allowed for.
 
     Examples
     --------
@@ -139,22 +160,21 @@ def screen(
     ['CROSS', 'LINE', 'PARABOLA', 'WAVE']
     """
     table = as_table(data, layer=layer)
-    genes, values, row = table.index, table.to_numpy(), len(table)
-    if isinstance(marker, pd.Series | dict | np.ndarray | list):
-        trait = as_numbers(per_sample(table.columns, marker, "the marker"), "the marker")
-        values, marker = np.vstack([values, trait]), getattr(marker, "name", None) or "the marker"
-    else:
-        row = find_gene(genes, marker)
-    if not len(others := np.delete(np.arange(len(values)), row)):
+    is_trait = isinstance(marker, pd.Series | dict | np.ndarray | list)
+    row = len(table) if is_trait else find_gene(table.genes, marker)
+    if not len(others := np.delete(np.arange(len(table) + is_trait), row)):
         raise ValueError("the table has no gene besides the marker")
-    design = read_design(table.columns, replicates=replicates, time_course=time_course)
+    design = read_design(table.samples, replicates=replicates, time_course=time_course)
+    design, genes = design.allowing(table, strata, covariates, depth), table.genes
+    if is_trait:
+        trait = as_numbers(per_sample(table.samples, marker, "the marker"), "the marker")
+        table = table.with_trait(trait, marker := getattr(marker, "name", None) or "the marker")
     plan = Plan(len(others), n_resamples, as_seed(rng), fdr)
     measure, runner = plan.measure(method, options).symmetric(), Runner(threads, executor, progress)
-    driver = Driver(*unrelated(values, design, measure, plan), plan, runner)
-    names = pd.Index([*genes, marker][: len(values)])
-    rows, hits = tabulate(driver, names, run_listed(driver, np.full_like(others, row), others))
+    driver = Driver(*unrelated(table, design, measure, plan), plan, runner)
+    rows, hits = tabulate(driver, table.genes, run_listed(driver, 0 * others + row, others))
     hits.index = genes[rows["j"]].rename("gene")
-    hits.attrs["marker"] = marker
+    hits.attrs.update(marker=marker, adjusted=design.record(measure, plan.seed))
     return hits
 
 
@@ -164,6 +184,9 @@ def pairs(
     *,
     top: int | None = None,
     layer: str | None = None,
+    strata: Any = None,
+    covariates: Any = None,
+    depth: Any = None,
     replicates: Any = None,
     time_course: bool | None = None,
     fdr: str = "bh",
@@ -180,8 +203,10 @@ def pairs(
     ----------
     top : int, optional
         Return only the first so many rows of the full result, and hold no more than those.
-    data, method, layer, replicates, time_course, fdr, n_resamples, rng, threads, executor, progress, **options
+    data, method, layer, strata, covariates, depth, replicates, time_course, fdr, n_resamples, rng
         As in :func:`screen`.
+    threads, executor, progress, **options
+        Likewise.
 
     Returns
     -------
@@ -202,9 +227,41 @@ def pairs(
     0  MARKER   LINE
     """
     table = as_table(data, layer=layer)
-    design = read_design(table.columns, replicates=replicates, time_course=time_course)
+    design = read_design(table.samples, replicates=replicates, time_course=time_course)
+    design = design.allowing(table, strata, covariates, depth)
     plan = Plan(limits.pairs_of(len(table), top), n_resamples, as_seed(rng), fdr)
     measure, runner = plan.measure(method, options).symmetric(), Runner(threads, executor, progress)
-    driver = Driver(*unrelated(table.values, design, measure, plan), plan, runner)
-    rows, columns = tabulate(driver, genes := table.index, *run_all(driver, top), top)
-    return pd.DataFrame(dict(gene_a=genes[rows["i"]], gene_b=genes[rows["j"]])).join(columns)
+    driver = Driver(*unrelated(table, design, measure, plan), plan, runner)
+    rows, columns = tabulate(driver, genes := table.genes, *run_all(driver, top), top)
+    result = pd.DataFrame(dict(gene_a=genes[rows["i"]], gene_b=genes[rows["j"]])).join(columns)
+    result.attrs["adjusted"] = design.record(measure, plan.seed)
+    return result
+
+
+def adjusted(
+    data: Any,
+    method: str | Measure,
+    *,
+    layer: str | None = None,
+    strata: Any = None,
+    covariates: Any = None,
+    depth: Any = None,
+    rng: Seed = 0,
+) -> pd.DataFrame:
+    """What is left of each gene once strata, covariates and depth are allowed for.
+
+    These are the values that ``method`` is given: standardized residuals for ``"pearson"``, and
+    for the others, each value's place among comparable samples. The arguments are as in
+    :func:`screen`. The result is dense, so take only the genes that you need.
+
+    Examples
+    --------
+    >>> adjusted([[1.5, 3.5, 11.5, 13.5]], "pearson", strata=list("aabb")).round(2)
+         0    1    2    3
+    0 -1.0  1.0 -1.0  1.0
+    """
+    table = as_table(data, layer=layer)
+    limits.require_table(*table.values.shape)
+    design = read_design(table.samples).allowing(table, strata, covariates, depth)
+    left = design.left(table, get_measure(method, {}).linear, as_seed(rng))
+    return pd.DataFrame(table.made(left)[:], table.genes, table.samples, copy=False)

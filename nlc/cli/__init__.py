@@ -40,13 +40,12 @@ def parser() -> argparse.ArgumentParser:
     add("--condition COLUMN", "the sheet's column of conditions (default: condition)")
     add("--control NAME", "the control condition (default: one so named, else the first)")
     add("--treated NAME", "the treated condition, if there are more than two")
-    add("--strata COLUMN", "shuffle labels only within this column's groups")
     on = ("samples", "profiles")
     add("--on", "what is compared (default: samples)", choices=on, default="samples")
     add("--null", "on profiles: what is shuffled", choices=("labels", "genes"))
     for each in (screen, pairs, change):
         _adder(each)("--method M", ", ".join(METHODS), required=True, choices=METHODS)
-        _add_shared(each, needs_sheet=each is change)
+        _add_shared(each)
     summary = "write a small simulated table to try the commands on"
     add = _adder(command("example", summary, "the file to write"))
     add("--seed N", "the random seed (default: 0)", type=int, default=0)
@@ -64,7 +63,7 @@ def _adder(group: Any) -> Callable[..., None]:
     return add
 
 
-def _add_shared(command: argparse.ArgumentParser, needs_sheet: bool) -> None:
+def _add_shared(command: argparse.ArgumentParser) -> None:
     add = _adder(command.add_argument_group("output"))
     add("--output -o TSV", "write here (.gz compresses), not to standard output")
     add("--top K", "write only the first K rows", type=int)
@@ -77,7 +76,11 @@ def _add_shared(command: argparse.ArgumentParser, needs_sheet: bool) -> None:
     add("--layer NAME", "the layer of an h5ad file")
     add("--decimal MARK", "'.' or ',', if the file does not show which", choices=(".", ","))
     add = _adder(command.add_argument_group("the design"))
-    add("--samples SHEET", "a table with one row for each sample", required=needs_sheet)
+    add("--samples SHEET", "a table with one row for each sample (default: an h5ad's obs)")
+    add("--strata COLUMN", "count only dependence within its groups; may repeat", action="append")
+    add("--covariates COLUMN", "count only dependence beyond it; may repeat", action="append")
+    add("--depth COLUMN", "sequencing depths (default: estimated, if the table needs them)")
+    add("--no-depth", "take counts as they are", dest="depth", action="store_false", default=None)
     add("--time-course", "the samples are consecutive time points", action="store_true")
     add("--replicates COLUMN", "the sheet's column that says which time course a sample is in")
     add("--time COLUMN", "the sheet's column of times (default: the table's order)")
@@ -110,7 +113,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         from nlc.cli import commands
 
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
+            warnings.showwarning = lambda message, *_, **__: say(
+                "warning: "
+                + str(message).replace("depth=False", "--no-depth").replace("depth=", "--depth")
+            )
             getattr(commands, arguments.command)(arguments)
     except BrokenPipeError:  # The reader, such as head, has seen enough.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

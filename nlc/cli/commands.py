@@ -4,6 +4,7 @@ import warnings
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,15 +12,18 @@ import numpy as np
 import pandas as pd
 
 import nlc
-from nlc.arrays import Array
+from nlc.arrays import DENSE, Array, only_needed, slices
 from nlc.cli import MEASURE_OPTIONS, say
-from nlc.cli.design import column, course_arguments, join_sheet, two_conditions
+from nlc.cli.design import confounders, course_arguments, join_sheet, two_conditions
 from nlc.cli.output import check_target, write_table, write_whole
-from nlc.inference.design import read_design
+from nlc.inference.counting import Plan
+from nlc.inference.relabelling import on_samples
 from nlc.inputs import find_gene
 from nlc.measures import MEASURES, get_measure
 from nlc.measures.scoring import score_pairs, unusable
 from nlc.messages import listed, require_integer
+from nlc.reading import read_table
+from nlc.table import Table
 
 
 def example(args: Namespace) -> None:
@@ -37,7 +41,7 @@ def screen(args: Namespace) -> None:
     table, design = _one_condition(args)
     with _run_arguments(args) as run:
         hits = nlc.screen(table, args.marker, args.method, **design, **run)[: args.top]
-    hits.insert(1, "pearson", _pearson([args.marker] * len(hits), hits.index, table, design))
+    hits.insert(1, "pearson", _pearson([args.marker] * len(hits), hits.index, table, hits)[0])
     _report(hits.reset_index(), args, hits, table)
 
 
@@ -45,26 +49,28 @@ def pairs(args: Namespace) -> None:
     table, design = _one_condition(args)
     with _run_arguments(args) as run:
         result = nlc.pairs(table, args.method, top=args.top, **design, **run)
-    result.insert(3, "pearson", _pearson(result.gene_a, result.gene_b, table, design))
+    result.insert(3, "pearson", _pearson(result.gene_a, result.gene_b, table, result)[0])
     _report(result, args, result, table)
 
 
 def change(args: Namespace) -> None:
-    table, sheet = _load(args)
+    whole, sheet = _load(args)
     labels, *names = two_conditions(sheet, args)
     if not (used := labels.isin(names)).all():
         say(f"dropped {(~used).sum()} samples of other conditions, or of none")
     order, design = course_arguments(sheet[used], args, labels[used])
-    table = _filtered(table[order], args)
-    control, treated = (table.loc[:, labels[order] == name] for name in names)
+    sides = [order[labels[order] == name] for name in names]
+    whole = whole.take(samples=whole.samples.get_indexer(order := sides[0].append(sides[1])))
+    table = _filtered(whole, args)
+    control, treated = (table.take(samples=labels[order].to_numpy() == name) for name in names)
     groups = {names[0]: control, names[1]: treated}
-    sizes = [f"{name!r} ({group.shape[1]} samples)" for name, group in groups.items()]
+    sizes = [f"{name!r} ({len(group.obs)} samples)" for name, group in groups.items()]
     say(f"control {sizes[0]} against treated {sizes[1]}")
-    design |= dict(on=args.on, null=args.null, strata=column(sheet[used], args.strata))
+    design |= dict(on=args.on, null=args.null) | confounders(sheet.loc[order], args, whole)
     with _run_arguments(args) as run:
         result = nlc.change(control, treated, args.method, top=args.top, **design, **run).pairs
     if args.on == "samples":
-        linear = [_pearson(result.gene_a, result.gene_b, g, design) for g in groups.values()]
+        linear = _pearson(result.gene_a, result.gene_b, table, result)
     else:
         with warnings.catch_warnings(action="ignore"):  # Whatever it has to say has been said.
             every = nlc.change(control, treated, "pearson", n_resamples=0, **design).pairs
@@ -74,13 +80,15 @@ def change(args: Namespace) -> None:
     _report(result, args, result, groups)
 
 
-def _one_condition(args: Namespace) -> tuple[pd.DataFrame, dict[str, Any]]:
-    table, sheet = _load(args)
+def _one_condition(args: Namespace) -> tuple[Table, dict[str, Any]]:
+    whole, sheet = _load(args)
     order, design = course_arguments(sheet, args)
-    return _filtered(table[order] if args.time else table, args), design
+    if args.time:
+        whole, sheet = whole.take(samples=whole.samples.get_indexer(order)), sheet.loc[order]
+    return _filtered(whole, args), design | confounders(sheet, args, whole)
 
 
-def _load(args: Namespace) -> tuple[pd.DataFrame, pd.DataFrame]:
+def _load(args: Namespace) -> tuple[Table, pd.DataFrame]:
     """Check what can be checked at once, then read the table and its sheet."""
     args.options = {name: v for name in MEASURE_OPTIONS if (v := getattr(args, name)) is not None}
     get_measure(args.method, args.options)
@@ -93,38 +101,41 @@ def _load(args: Namespace) -> tuple[pd.DataFrame, pd.DataFrame]:
         raise ValueError("--plot must name a .png, .pdf or .svg file")
     if args.output and Path(args.output).suffix.lower() in (".xlsx", ".csv"):
         raise ValueError("--output is tab-separated text: name it .tsv or .txt")
-    layout = {name: getattr(args, name) for name in ("transpose", "sheet", "layer", "decimal")}
-    table = nlc.read_expression(args.file, **layout)
-    say(f"{len(table)} genes x {table.shape[1]} samples")
-    for note in table.attrs.pop("dropped"):
+    table, dropped = read_table(
+        Path(args.file), args.transpose, args.sheet, args.layer, args.decimal
+    )
+    say(f"{len(table)} genes x {len(table.obs)} samples")
+    for note in dropped:
         say(f"dropped {note}")
-    if table.shape[1] < 3:
+    if len(table.obs) < 3:
         raise ValueError("correlation needs at least 3 samples")
     sheet = join_sheet(table, args)
     if args.log:
-        if len(below := table.index[(table < 0).any(axis=1)]):
+        if len(below := table.genes[np.hstack([(c < 0).any(axis=1) for c in table.chunks()])]):
             raise ValueError(f"--log needs values of 0 or more, but {listed(below, 3)} go below")
-        table = np.log2(table + 1)
+        table = replace(table, values=table.values.astype(float))
+        np.log2(table.stored + 1, out=table.stored)
     return table, sheet
 
 
-def _filtered(table: pd.DataFrame, args: Namespace) -> pd.DataFrame:
-    # On profiles, a flat gene still has its distances to the others.
-    flat = unusable(table.to_numpy()[:, None]) & (getattr(args, "on", "") != "profiles")
-    spread = table.var(axis=1).where(~flat)
+def _filtered(table: Table, args: Namespace) -> Table:
+    each = ((unusable(c[:, None]), pd.DataFrame(c).var(axis=1)) for c in table.chunks())
+    flat, variances = map(np.concatenate, zip(*each, strict=True))
+    flat &= getattr(args, "on", "") != "profiles"  # There, a flat gene still has its distances.
+    spread = pd.Series(variances).where(~flat)
     if args.command == "screen":
-        if flat[marker := find_gene(table.index, args.marker)]:
+        if flat[marker := find_gene(table.genes, args.marker)]:
             raise ValueError(f"the marker {args.marker!r} is constant or has under 3 values")
         spread.iloc[marker] = np.inf
     if flat.any():
-        names = listed(table.index[flat], 3)
+        names = listed(table.genes[flat], 3)
         say(f"dropped {flat.sum()} genes that are constant or have under 3 values: {names}")
     keep = spread.rank(ascending=False, method="first") <= (args.most_variable or len(table))
     if keep.sum() < (~flat).sum():
         say(f"dropped {(~flat).sum() - keep.sum()} less variable genes, leaving {keep.sum()}")
     if keep.sum() < 2:
         raise ValueError("fewer than two genes vary, so there is nothing to correlate")
-    return table[keep]
+    return table.take(keep.to_numpy())
 
 
 @contextmanager
@@ -143,11 +154,22 @@ def _run_arguments(args: Namespace) -> Iterator[dict[str, Any]]:
         yield arguments | {"executor": client.get_executor(pure=False)}
 
 
-def _pearson(first: Any, second: Any, table: pd.DataFrame, design: dict[str, Any]) -> Array:
-    """Pearson's r for pairs of named genes, to write beside their statistic."""
-    values = read_design(table.columns, replicates=design["replicates"]).arrange(table.to_numpy())
-    i, j = table.index.get_indexer(first), table.index.get_indexer(second)
-    return score_pairs(MEASURES["pearson"], values, values, i, j)[0]
+def _pearson(first: Any, second: Any, table: Table, result: pd.DataFrame) -> Array:
+    """Pearson's r for pairs of named genes under the result's design, as [condition, pair]."""
+    note, measure = result.attrs["adjusted"], MEASURES["pearson"]
+    if two := note.design.treated.any():
+        test, values = on_samples(table, note.design, measure, Plan(1, 0, note.seed))
+    else:
+        values = note.design.prepare(table, measure, note.seed)
+    both, out = (
+        np.array([table.genes.get_indexer(g) for g in (first, second)]),
+        np.empty((2, len(first))),
+    )
+    for some in slices(len(first), DENSE / len(table.obs)):
+        rows, (i, j) = only_needed(values, both[:, some])
+        x = rows[:]
+        out[:, some] = test.scores(x, i, j) if two else score_pairs(measure, x, x, i, j)
+    return out
 
 
 def _report(result: pd.DataFrame, args: Namespace, *plotted: Any) -> None:

@@ -3,26 +3,33 @@
 from argparse import Namespace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from nlc.arrays import Array
 from nlc.inputs import by_name
 from nlc.messages import listed
 from nlc.reading import read_samples
+from nlc.reading.numbers import decimal_mark, to_numbers
+from nlc.table import Table
 
 _CONTROLS = ("control", "ctrl", "untreated", "wt", "wildtype", "wild type", "wild_type", "normal")
 
 
-def join_sheet(table: pd.DataFrame, args: Namespace) -> pd.DataFrame:
-    """The sheet's row for each of the table's columns. Its other rows are ignored."""
+def join_sheet(table: Table, args: Namespace) -> pd.DataFrame:
+    """The sheet's row for each of the table's columns, as text. Its other rows are ignored."""
+    options = "strata", "covariates", "depth", "replicates", "time"
+    named = [f"--{name}" for name in options if getattr(args, name)]
+    named += ["--condition"] * (args.command == "change")
     if args.samples is None:
-        if args.replicates or args.time:
-            raise ValueError("--replicates and --time name columns of a sheet: add --samples")
-        return pd.DataFrame(index=table.columns)
-    if args.command != "change" and not (args.replicates or args.time):
-        raise ValueError("say what to take from --samples, with --replicates or --time")
-    if len(repeated := table.columns[table.columns.duplicated()]):
+        if named and table.obs.empty:
+            raise ValueError(f"{named[0]} names a column of a sample sheet: add --samples")
+        return table.obs.astype(str).where(table.obs.notna(), "")
+    if not named:
+        raise ValueError(f"say what to take from --samples, with --{', --'.join(options)}")
+    if len(repeated := table.samples[table.samples.duplicated()]):
         raise ValueError(f"the table repeats the sample names {listed(repeated)}")
-    return by_name(table.columns, read_samples(args.samples), "the sample sheet")
+    return by_name(table.samples, read_samples(args.samples), "the sample sheet")
 
 
 def column(sheet: pd.DataFrame, name: str | None, blanks: bool = False) -> Any:
@@ -34,6 +41,26 @@ def column(sheet: pd.DataFrame, name: str | None, blanks: bool = False) -> Any:
     if (blank := sheet[name].isin(["", "NA"])).any() and not blanks:
         raise ValueError(f"the sample sheet has no {name} for {listed(sheet.index[blank])}")
     return sheet[name].mask(blank)
+
+
+def numbers(sheet: pd.DataFrame, name: str, decimal: str | None) -> Array:
+    """The sheet's column of that name, as numbers."""
+    cells = list(column(sheet, name))
+    try:
+        return to_numbers(cells, decimal or decimal_mark(cells, ""))
+    except ValueError as error:
+        if not isinstance(place := error.args[0], int):
+            raise
+        raise ValueError(f"{name} must be numbers, not {cells[place]!r}") from None
+
+
+def confounders(sheet: pd.DataFrame, args: Namespace, whole: Table) -> dict[str, Any]:
+    """The ``strata``, ``covariates`` and ``depth`` arguments, for the sheet's samples in order."""
+    strata = [column(sheet, name).to_numpy() for name in args.strata or []]
+    covariates = [numbers(sheet, name, args.decimal) for name in args.covariates or []]
+    depth = numbers(sheet, args.depth, args.decimal) if args.depth else args.depth
+    found = {k: np.transpose(v) for k, v in dict(strata=strata, covariates=covariates).items() if v}
+    return found | {"depth": whole if depth is None else depth}
 
 
 def course_arguments(

@@ -107,11 +107,16 @@ class Test:
     def costs(self, x: Array) -> tuple[float, float]:
         """Rough nanoseconds for one statistic: with noise of its own, and among many."""
         direct, block = np.multiply(self.measure.costs(x.shape[2]), x.shape[1])
-        return direct + 25 * x[0].size, min(direct, block)
+        return direct + 40 * x.shape[1] * x.shape[2], min(direct, block)
 
     def in_grids(self, x: Array) -> bool:
         """Whether both genes may be resampled: see `draws`."""
         return False
+
+
+def grid_side(x: Array) -> int:
+    """The most draws of one gene in a grid."""
+    return min(_WIDEST, 2 ** int(math.log2(max(1, _HELD / x.shape[1] / x.shape[2]))))
 
 
 def threshold(strength: Array) -> Array:
@@ -140,7 +145,7 @@ def draws(
         rng, n = generator(seed, Stream.COUNTING, total, part.start), test.width(x)
         start, stop = part.start, int(min(part.stop, test.orderings(x)))
         listed, square = test.orderings(x) <= total, math.gcd(stop - start, _WIDEST**2)
-        side = 2 ** int(math.log2(min(square**0.5, max(1, _HELD / x[0].size))))
+        side = min(2 ** int(math.log2(square**0.5)), grid_side(x))
         (cuts,) = np.nonzero(np.diff(a))  # Between runs of pairs that have the same first gene.
         pays = side >= _NARROWEST and side**2 * len(a) / (len(cuts) + 1) >= _SMALLEST
         if pays and test.in_grids(x) and not listed:

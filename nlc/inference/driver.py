@@ -10,13 +10,13 @@ import numpy as np
 
 from nlc.arrays import Array, Stream, generator, only_needed, slices
 from nlc.engine.running import TASK, Runner
-from nlc.inference.counting import Plan, Test, draws, reaching, threshold
+from nlc.inference.counting import Plan, Test, draws, grid_side, reaching, threshold
 from nlc.inference.splitting import Level, look_up, walk
 
 FINEST_Q = 0.01  # By default, pairs are resolved until they could reach this q-value.
 DEEPEST = 1e-12  # A shared null, and a single pair's, is followed down to this p-value.
 _WALK = 40_000  # About how many statistics that takes.
-_LONGEST_WALK = 20e9  # In nanoseconds. A longer one goes only as deep as the q-values need.
+_LONGEST_SHARED, _LONGEST_SINGLE = 20e9, 3e9  # Nanoseconds. Longer walks go as far as q needs.
 _SHARED_PATIENCE = 20  # The error of a shared null hits every pair alike, so it must be small.
 _ALWAYS_LISTED = 720  # So few orderings are all tried, however weak the pair.
 _FIELDS = dict(i="i4", j="i4", resamples="i4", estimated="?", shared="?", going="?")
@@ -52,7 +52,7 @@ class Driver:
             shared = rows["shared"] & rows["going"]
             for n in np.flatnonzero(np.bincount(rows["n"][shared])).tolist():
                 self._tails[n], tail = itertools.tee(self._tails.get(n) or self._shared_tail(n))
-                yield look_up(rows[shared & (rows["n"] == n)], tail, self._depth(deep=True))
+                yield look_up(rows[shared & (rows["n"] == n)], tail, self._depth(shared=True))
             going = rows["going"] & ~shared
             left += int(going.sum())
             going &= not self._fine_enough(total, left)  # Then none of them need be held.
@@ -72,7 +72,7 @@ class Driver:
     def _alone(self, i: Array, j: Array) -> tuple["Driver", Array, Array]:
         """A driver for one task, with only the genes of its pairs, so that it is small to send."""
         values, both = only_needed(self.values, np.concatenate([i, j]))
-        alone = Driver(self.test, values, self.plan, Runner(1, None, False))
+        alone = Driver(self.test, values[:], self.plan, Runner(1, None, False))
         return alone, both[: len(i)], both[len(i) :]
 
     def _start(self, a: Array, b: Array, i: Array, j: Array) -> Array:
@@ -119,17 +119,20 @@ class Driver:
         return list(slices(int(min(total, orderings)), 4 ** math.ceil(math.log(size, 4))))
 
     def _draw_cost(self, total: int, orderings: float) -> float:
-        in_grids = total < orderings and self.test.in_grids(self.values)
-        return self.test.costs(self.values)[1 if in_grids else 0]
+        alone, among_many = self.test.costs(self.values)
+        if total < orderings and self.test.in_grids(self.values):
+            return min(alone, among_many + 2 * alone / grid_side(self.values))
+        return alone
 
-    def _depth(self, deep: bool) -> float:
+    def _depth(self, shared: bool = False) -> float:
         """The p-value below which no more need be known."""
-        deep &= _WALK * self.test.costs(self.values)[0] <= _LONGEST_WALK
+        patience = _LONGEST_SHARED if shared else _LONGEST_SINGLE * (self.plan.family == 1)
+        deep = _WALK * self.test.costs(self.values)[0] <= patience
         return min(DEEPEST if deep else 1, FINEST_Q / self.plan.family)
 
     def _fine_enough(self, total: int, left: int) -> bool:
         """Whether so many survivors of a stage of ``total`` draws need no more."""
-        reached = total * left * self._depth(deep=self.plan.family == 1) >= 1
+        reached = total * left * self._depth() >= 1
         return total >= self.plan.cap or (reached and self.plan.n_resamples is None)
 
     def _dearer(self, total: int, orderings: float) -> bool:
@@ -140,7 +143,7 @@ class Driver:
     def _walk(self, row: Array) -> Array:
         pair = self.values if row["i"][0] < row["j"][0] else self.values[::-1]
         rng = generator(self.plan.seed, Stream.WALKING, int(row["i"][0]), int(row["j"][0]))
-        depth = self._depth(deep=self.plan.family == 1) / self.test.null.margin
+        depth = self._depth() / self.test.null.margin
         return look_up(row, walk(self.test, pair, rng), depth)
 
     def _shared_tail(self, n: int) -> Iterator[Level]:

@@ -8,9 +8,11 @@ import numpy as np
 from nlc.arrays import CACHED, Array, only_needed, slices
 from nlc.inference.counting import Plan, Test
 from nlc.inference.design import Design
+from nlc.inference.nulls import Shuffle
 from nlc.measures.base import Measure, ignorable_ties
 from nlc.measures.fast.ranks import tied_couples
-from nlc.measures.scoring import Case, complete_cases, ranked_if_enough, score_pairs, shared_points
+from nlc.measures.scoring import Case, complete_cases, score_pairs, shared_points
+from nlc.table import Table
 
 _AT_ONCE = 2**15  # Statistics from one call of the measure, in so few first genes that blocks pay.
 
@@ -20,6 +22,7 @@ class Independence(Test):
     """Resample the first gene of each pair by the null, and score the pair again."""
 
     family: int = 1
+    ranked: bool = False  # Whether every gene holds the ranks 1 to n, whatever the measure.
     untestable = "a time course of under 7 points has no valid test, so p-values are NaN; the statistics stand"
 
     def in_grids(self, x: Array) -> bool:
@@ -34,7 +37,8 @@ class Independence(Test):
         orderings = by_size[np.minimum(n, 20)] if plain else self.orderings(values)
         columns = dict(statistic=statistic, n=n, strength=strength, tested=strength)
         columns["orderings"] = np.where(each.min(axis=1) >= self.null.min_points, orderings, 0.0)
-        if plain and self.measure.uses_ranks and self.family > 1:
+        on_ranks = self.ranked or self.measure.uses_ranks
+        if plain and on_ranks and type(self.null) is Shuffle and self.family > 1:
             ties = tied_couples(values[:, 0])
             columns["shared"] = np.maximum(ties[i], ties[j]) <= ignorable_ties(n, self.family)
         return columns | dict(zip(self.measure.extras, extras, strict=True))
@@ -58,7 +62,9 @@ class Independence(Test):
         return self.measure.strength(out)
 
 
-def unrelated(values: Array, design: Design, measure: Measure, plan: Plan) -> tuple[Test, Array]:
+def unrelated(table: Table, design: Design, measure: Measure, plan: Plan) -> tuple[Test, Array]:
     """The test that pairs of a table's rows are unrelated, and the table that it works on."""
-    test = Independence(measure, design.null(), plan.family)
-    return test, ranked_if_enough(measure, design.arrange(values))
+    adjustment = design.adjustment(measure.linear)
+    ranked = bool(adjustment and adjustment.gives_ranks and not np.isnan(table.stored).any())
+    test = Independence(measure, design.null(table, measure), plan.family, ranked)
+    return test, design.prepare(table, measure, plan.seed)

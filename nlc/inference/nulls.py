@@ -7,11 +7,12 @@ import itertools
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
 from nlc.arrays import Array
+from nlc.inference.groups import Groups
 from nlc.measures.base import MIN_POINTS
 
 
@@ -20,13 +21,13 @@ class Shuffle:
 
     min_points: ClassVar[int] = MIN_POINTS
     margin: ClassVar[float] = 1.0
-    exchangeable: ClassVar[bool] = True
+    exchangeable: bool = True
 
     def orderings(self, n: int) -> float:
         """How many different draws there are, or infinity if too many to list."""
         return math.factorial(n) if n < 20 else math.inf
 
-    def listed(self, n: int, draws: slice) -> Array:
+    def listed(self, n: int, draws: Any) -> Array:
         """Noise that gives some of those draws, each once."""
         places = np.column_stack(np.unravel_index(np.r_[draws], range(n, 0, -1)))
         for k in reversed(range(n)):  # Each takes its place among those that the earlier ones left.
@@ -39,6 +40,45 @@ class Shuffle:
         All replicates get the same draw.
         """
         return np.take(x, np.argsort(noise), axis=-1).swapaxes(1, 2)
+
+    def of(self, samples: Array) -> "Shuffle":
+        """The same null for some of the samples, or for them in another order."""
+        return self
+
+
+@dataclass(frozen=True, eq=False)
+class Within(Shuffle):
+    """Shuffle within groups, and remove from each draw what was removed from the data: its part
+    along the rows of ``basis`` (Freedman and Lane 1983)."""
+
+    groups: Groups
+    basis: Array
+    exchangeable: bool
+
+    def orderings(self, n: int) -> float:
+        sizes = self.groups.sizes[self.groups.sizes > 1].tolist()
+        return float(math.prod(map(math.factorial, sizes))) if sum(sizes) < 64 else math.inf
+
+    def listed(self, n: int, draws: Any) -> Array:
+        rest, noise = np.r_[draws], np.zeros((len(np.r_[draws]), n))
+        for group in np.flatnonzero(self.groups.sizes > 1):
+            rest, own = np.divmod(rest, math.factorial(size := self.groups.sizes[group]))
+            noise[:, self.groups.labels == group] = super().listed(size, own)
+        return noise
+
+    def resample(self, x: Array, noise: Array) -> Array:
+        labels, order = self.groups.labels, np.empty(noise.shape, int)
+        apart = 2.0 * (len(labels) + 10) * labels  # More than any noise.
+        order[:, np.argsort(labels, kind="stable")] = np.argsort(noise + apart)
+        drawn = np.take(x, order, axis=-1).swapaxes(1, 2)
+        if len(self.basis):
+            flat = np.nan_to_num(drawn).reshape(-1, len(labels))
+            drawn -= (flat @ self.basis.T @ self.basis).reshape(drawn.shape)
+        return drawn
+
+    def of(self, samples: Array) -> "Within":
+        groups = Groups(self.groups.labels[samples])
+        return Within(groups, self.basis[:, samples], self.exchangeable)
 
 
 class FlipWaves(Shuffle):
@@ -96,10 +136,10 @@ class Labels(Shuffle):
         chosen = np.array([list(itertools.chain(*way)) for way in ways])
         return np.arange(n) + n * np.eye(n)[chosen].sum(axis=1)
 
-    def deal(self, noise: Array) -> list[Array]:
-        """The control units and the treated units of each draw. The controls come first in the
-        data, and go to the units with the least noise in each stratum."""
+    def deal(self, noise: Array) -> Array:
+        """For each draw, the unit that takes each unit's place. The controls come first in the
+        data, and their places go to the units with the least noise in each stratum."""
         units = np.empty(noise.shape, np.int64)
         for members in self._members:
             units[:, members] = members[np.argsort(noise[:, members])]
-        return [units[:, ~self.treated], units[:, self.treated]]
+        return units

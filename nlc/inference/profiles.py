@@ -15,6 +15,7 @@ from nlc.inference.nulls import Labels
 from nlc.measures.base import Measure
 from nlc.measures.calibration import Calibrated
 from nlc.measures.scoring import ranked_if_enough, score_block, varying
+from nlc.table import Table
 
 _ROUNDS = 24  # The paper's, for the null and for each condition's D0. Few genes get more:
 _POOLED, _MOST_ROUNDS = 120_000, 1000
@@ -32,10 +33,11 @@ class Profiles(Test):
     fitted: list[Measure] | None = None
     unusable_are = "missing at half the time points or more"
 
-    def profiles(self, values: Array, dealt: list[Array] | None = None) -> list[Array]:
+    def profiles(self, values: Array, dealt: Array | None = None) -> list[Array]:
         """Each condition's mean at each time point: for the data, or for some ``dealt`` samples."""
         treated, both = self.null.treated, []
-        for (samples,) in dealt or [np.flatnonzero(treated == k)[None] for k in (0, 1)]:
+        dealt = np.arange(len(treated)) if dealt is None else dealt
+        for samples in dealt[~treated], dealt[treated]:
             own, times = values[:, 0, samples], self.null.strata[samples]
             member = np.equal.outer(times, np.unique(times)).astype(float)
             seen = ~np.isnan(own) @ member
@@ -57,7 +59,7 @@ class Profiles(Test):
 
     def distances(self, values: Array, noise: Array | None = None) -> list[Array]:
         """Each condition's distances between genes, in the data or under one row of noise."""
-        dealt = None if noise is None or self.shuffles_genes else self.null.deal(noise[None])
+        dealt = None if noise is None or self.shuffles_genes else self.null.deal(noise[None])[0]
         both = self.profiles(values, dealt)
         if noise is not None and self.shuffles_genes:
             columns = [*both[0].T, *both[1].T]
@@ -93,11 +95,11 @@ def _distances(profiles: Array) -> Array:
 
 
 def on_profiles(
-    values: Array, design: Design, measure: Measure, null: str | None
+    table: Table, design: Design, measure: Measure, null: str | None
 ) -> tuple[Profiles, Array]:
     """The test, and its table. Without strata, a sample's time is its place in its replicate."""
     advice, columns = "keep the most variable ones", np.concatenate(design.replicates)
-    limits.require_within(len(values), limits.PROFILE_GENES, "genes on profiles", advice)
+    limits.require_within(len(table), limits.PROFILE_GENES, "genes on profiles", advice)
     places = np.concatenate([np.arange(len(each)) for each in design.replicates])
     treated = design.treated[columns]
     labels = Labels(treated, places if design.strata is None else design.strata)
@@ -107,6 +109,7 @@ def on_profiles(
     if null == "labels" and not (replicated and set(times[0]) == set(times[1])):
         needs = "replicates, and the same time points in both conditions"
         raise ValueError(f"null='labels' on profiles needs {needs}")
+    values = design.divided(table.rows(slice(None)))
     return Profiles(measure, labels, null == "genes"), values[:, None, columns]
 
 

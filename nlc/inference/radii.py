@@ -11,7 +11,6 @@ from scipy.spatial.distance import pdist
 from nlc.arrays import Array, Stream, generator, slices
 from nlc.inference.counting import Test
 from nlc.inputs import as_pair
-from nlc.measures.fast.histograms import distance_counts
 from nlc.measures.fast.smoother import smooth_rows
 from nlc.measures.local import Local, raw_density
 from nlc.measures.scoring import ranked_if_enough, varying
@@ -39,10 +38,9 @@ class Radii(Test):
 
     def counts(self, x: Array, y: Array) -> Array:
         """How many couples of such points lie in each bin of distance, from distance zero on."""
-        bins = self.measure.grid_size(x.shape[1])
         if len(x) == len(y) == 1:
-            return distance_counts(x, y, _FIRST, _FIRST, bins)[0]
-        distances = pdist(np.concatenate([x, y]).T)
+            return self.measure.counts(x, y, _FIRST, _FIRST)[0]
+        bins, distances = self.measure.grid_size(x.shape[1]), pdist(np.concatenate([x, y]).T)
         found = np.ceil(distances * (bins * (1 - 1e-13) / distances.max()))
         return np.bincount(found.astype(int), minlength=bins + 1)
 

@@ -1,15 +1,18 @@
 """The test that two genes are related in the same way in two conditions."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
-from nlc.arrays import CACHED, Array, Stream, generator, slices
+from nlc.arrays import CACHED, Array, slices
 from nlc.inference.counting import Plan, Test
 from nlc.inference.design import Design
 from nlc.inference.nulls import Labels
+from nlc.inference.pooling import Block, Pool
 from nlc.measures import Measure
 from nlc.measures.scoring import ranked_if_enough, score_block, score_pairs, shared_points, unusable
+from nlc.table import Table
 
 _MANY_PAIRS = 2000  # So many are scored a draw at a time, which lets blocks pay.
 
@@ -18,67 +21,90 @@ _MANY_PAIRS = 2000  # So many are scored a draw at a time, which lets blocks pay
 class Relabelling(Test):
     """Shuffle the condition labels, and take the difference between the two scores again.
 
-    What is shuffled is each value's quantile within its own condition. Each new group then gets
-    its condition's own values back, in the order of the quantiles dealt to it. A gene's mean,
-    spread, skew and zeros are thus the same in every draw as in the data, and only the way
-    that genes go together is put to the test.
-
-    Ties hide dependence, so a gene that is mostly zero in one condition would seem to have lost
-    its partners. Quantiles are therefore put in random order wherever either condition is tied.
+    The table is a `Pool`'s. Each of the ``blocks`` is scored apart, and their differences are
+    averaged, so a stratum is only ever compared with itself.
     """
 
     null: Labels
+    blocks: list[Block]
     axis: int  # Along which the units lie: 2 for samples, 1 for time courses.
+    caution: float = 1  # The observed strength is divided by this.
     untestable = "the condition labels cannot be shuffled in this design, so p-values are NaN; the changes stand"
 
-    def pool(self, values: Array, seed: int) -> Array:
-        """The table that the test works on: the values, and as more replicates their quantiles."""
-        rng, quantiles = generator(seed, Stream.TIES), []
-        tables = [ranked_if_enough(self.measure, t) for t in self._conditions(values)]
-        for k, table in enumerate(tables):
-            seen = np.maximum(1, (~np.isnan(table)).sum(axis=2, keepdims=True))
-            own = (np.lexsort([rng.random(table.shape), table]).argsort() + 0.5) / seen + 0 * table
-            _blur(own, np.sort(tables[1 - k]), rng)
-            apart = 1e-6 * k  # So that no two samples have the same quantile.
-            quantiles.append((own.argsort().argsort() + 0.5 + apart) / seen + 0 * table)
-        return np.hstack([np.concatenate(both, axis=self.axis) for both in (tables, quantiles)])
+    def _cells(self, values: Array) -> list[list[Array]]:
+        """Each block's own values in each condition."""
+        own = np.hsplit(values, 2)[0]
+        return [[np.take(own, units, self.axis) for units in block] for block in self.blocks]
 
-    def _conditions(self, values: Array) -> list[Array]:
-        """Each condition's own values, without any quantiles."""
-        own = values[:, :1] if self.axis == 2 else values
-        return [np.take(own, np.flatnonzero(self.null.treated == k), self.axis) for k in (0, 1)]
+    def _mean(self, each: Iterable[Iterable[Array]]) -> Array:
+        """Weigh the blocks' control scores, treated scores and, if given, differences and their
+        variances. A block in which a pair has no score does not count for that pair."""
+        total, weights = np.zeros(1), np.zeros(1)
+        for numbers, (a, b) in zip(map(np.array, each), self.blocks, strict=True):
+            weight = np.where(np.isnan(numbers[0] + numbers[1]), 0, 1 / (1 / len(a) + 1 / len(b)))
+            numbers[3:] *= weight
+            total, weights = total + np.where(weight, weight * numbers, 0), weights + weight
+        weights[weights == 0] = np.nan
+        total[3:] /= weights
+        return total / weights
+
+    def _compare(self, cells: list[Array], i: Array, j: Array) -> list[Array]:
+        scores = [score_pairs(self.measure, t, t, i, j)[0] for t in cells]
+        steady = type(self.measure).steadied if self.axis == 2 else Measure.steadied
+        (a, u), (b, v) = (
+            steady(self.measure, t[:, 0], i, j, s) for t, s in zip(cells, scores, strict=True)
+        )
+        return [*scores, b - a, u + v]
+
+    def scores(self, values: Array, i: Array, j: Array) -> Array:
+        """The pairs' statistics in the control and in the treated."""
+        return self._mean(self._compare(cells, i, j) for cells in self._cells(values))[:2]
 
     def width(self, x: Array) -> int:
         return len(self.null.treated)
 
     def unusable(self, values: Array) -> Array:
-        return np.any([unusable(table) for table in self._conditions(values)], axis=0)
+        return np.all([unusable(a) | unusable(b) for a, b in self._cells(values)], axis=0)
 
     def strengths(self, x: Array, y: Array) -> Array:
-        both = zip(self._conditions(x), self._conditions(y), strict=True)
-        return np.abs(np.subtract(*(score_block(self.measure, a, b) for a, b in both)))
+        both = zip(self._cells(x), self._cells(y), strict=True)
+        each = ([score_block(self.measure, *c) for c in zip(*b, strict=True)] for b in both)
+        return np.abs(np.subtract(*self._mean(each)))
 
     def observe(self, values: Array, i: Array, j: Array) -> dict[str, Array]:
-        tables, orderings = self._conditions(values), self.orderings(values)
-        control, treated = (score_pairs(self.measure, t, t, i, j)[0] for t in tables)
-        delta, n = treated - control, sum(shared_points(t, t, i, j).sum(axis=1) for t in tables)
+        (control, treated), orderings = self.scores(values, i, j), self.orderings(values)
+        own = np.hsplit(values, 2)[0]
+        delta, n = treated - control, shared_points(own, own, i, j).sum(axis=1)
         # The test scores the data again, but with their ties blurred.
         tested = self.resampled(values, values, i, j, np.arange(self.width(values))[None])[:, 0]
         columns = dict(control=control, treated=treated, statistic=delta, n=n, strength=abs(delta))
-        return columns | dict(tested=tested, orderings=np.full(len(i), orderings * (orderings > 2)))
+        return columns | dict(
+            tested=tested / self.caution, orderings=np.full(len(i), orderings * (orderings > 2))
+        )
 
     def resampled(self, x: Array, y: Array, i: Array, j: Array, noise: Array) -> Array:
-        out = np.zeros((len(noise), len(i)))
-        owns, quantiles = [np.sort(t) for t in self._conditions(x)], np.hsplit(x, 2)[1]
+        out, (own, keys) = np.empty((len(noise), len(i))), np.hsplit(x, 2)
+        (ranked,) = np.nonzero(np.nan_to_num(own - keys).any(axis=(1, 2)))
+        owns = [[np.sort(cell) for cell in cells] for cells in self._cells(x[ranked])]
+
+        def drawn(own: Array, units: Array) -> Array:
+            dealt = np.moveaxis(np.take(keys, units, axis=self.axis), self.axis, 0)
+            dealt[:, ranked] = self._give_back(own, dealt[:, ranked])
+            return dealt.reshape(-1, *dealt.shape[2:])
+
         for some in slices(len(noise), 1 if len(i) > _MANY_PAIRS else CACHED / (1 + x.size)):
             starts = np.arange(some.stop - some.start)[:, None] * len(x)
-            listed = (starts + i).ravel(), (starts + j).ravel()
-            for sign, own, units in zip((-1, 1), owns, self.null.deal(noise[some]), strict=True):
-                dealt = np.moveaxis(np.take(quantiles, units, axis=self.axis), self.axis, 0)
-                group = self._give_back(own, dealt).reshape(-1, *own.shape[1:])
-                scores = score_pairs(self.measure, group, group, *listed)[0]
-                out[some] += sign * scores.reshape(-1, len(i))
-        return np.abs(out.T)
+            listed, units = (
+                ((starts + i).ravel(), (starts + j).ravel()),
+                self.null.deal(noise[some]),
+            )
+            each = (
+                self._compare([drawn(own[k], units[:, block[k]]) for k in (0, 1)], *listed)
+                for own, block in zip(owns, self.blocks, strict=True)
+            )
+            *_, difference, variance = self._mean(each)
+            out[some] = (abs(difference) / np.sqrt(variance)).reshape(len(starts), -1)
+        return out.T
 
     def _give_back(self, own: Array, dealt: Array) -> Array:
         """Lay each gene's sorted values out in the order of its quantiles in each draw."""
@@ -93,22 +119,14 @@ class Relabelling(Test):
         return out
 
 
-def on_samples(values: Array, design: Design, measure: Measure, plan: Plan) -> tuple[Test, Array]:
+def on_samples(
+    table: Table, design: Design, measure: Measure, plan: Plan
+) -> tuple[Relabelling, Array]:
     """The test for two conditions' columns side by side, and the table that it works on."""
-    if np.isnan(values).any():
+    if np.isnan(table.stored).any():
         # Gaps move with every shuffle, making new kinds of pair to calibrate: budget for many.
         measure = measure.calibrated(plan.seed, 10_000 * plan.family, None)
-    test = Relabelling(measure, design.labels(), 1 if design.time_course else 2)
-    table = design.arrange(values) if design.time_course else values[:, None]
-    return test, test.pool(table, plan.seed)
-
-
-def _blur(quantiles: Array, other: Array, rng: np.random.Generator) -> None:
-    """Move each quantile to a random place in the stretch that is tied in the other's sorted values."""
-    for gene, replicate in np.ndindex(quantiles.shape[:2]):
-        values, own = other[gene, replicate % other.shape[1]], quantiles[gene, replicate]
-        values, seen = values[~np.isnan(values)], ~np.isnan(own)
-        if (np.diff(values) == 0).any():
-            met = values[(own[seen] * len(values)).astype(int)]
-            low, high = values.searchsorted(met), values.searchsorted(met, "right")
-            own[seen] = np.where(high - low > 1, rng.uniform(low, high) / len(values), own[seen])
+    pool = Pool(table, design, measure, plan.seed)
+    return Relabelling(measure, pool.labels, pool.blocks, pool.axis, pool.caution), table.made(
+        pool.rows
+    )

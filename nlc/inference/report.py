@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from nlc import limits
-from nlc.arrays import Array, slices
+from nlc.arrays import DENSE, Array, by_rows, slices
 from nlc.engine.running import TASK
 from nlc.engine.tiles import best_rows, blocks, largest, pairs_in, tiles
 from nlc.inference.driver import Driver
@@ -27,7 +27,8 @@ def _list_size(driver: Driver) -> float:
 
 def run_listed(driver: Driver, i: Array, j: Array) -> Iterator[Array]:
     """Test the pairs (i, j)."""
-    parts = list(slices(len(i), _list_size(driver))) or [slice(0, 0)]
+    size = min(_list_size(driver), DENSE / driver.values.shape[2])
+    parts = list(slices(len(i), size)) or [slice(0, 0)]
     return driver.run(((i[part], j[part]) for part in parts), len(parts))
 
 
@@ -49,7 +50,7 @@ def tabulate(
 ) -> tuple[Array, pd.DataFrame]:
     """The best rows, and the columns that every result has. ``skipped`` pairs count as p = 1."""
     test, tally = driver.test, Counter({1.0: skipped} if skipped else {})
-    flat, undefined, untested = test.unusable(driver.values), [], []
+    flat, undefined, untested = np.ones(len(genes), bool), [], []
 
     def noted() -> Iterator[Array]:
         for rows in finished:
@@ -57,7 +58,8 @@ def tabulate(
             distinct, counts = np.unique(p[~np.isnan(p)], return_counts=True)
             tally.update(dict(zip(distinct.tolist(), counts.tolist(), strict=True)))
             missing = np.isnan(rows["statistic"])
-            undefined.append(rows[missing & ~flat[rows["i"]] & ~flat[rows["j"]]])
+            flat[rows["i"][~missing]] = flat[rows["j"][~missing]] = False
+            undefined.append([rows["i"][missing], rows["j"][missing]])
             untested.append((~missing & (rows["orderings"] == 0)).any())
             yield rows
 
@@ -66,8 +68,10 @@ def tabulate(
         by_pvalue = test.measure.ranked_by_pvalue and "control" not in (rows.dtype.names or ())
         return [np.maximum(rows["pvalue"], _UNRESOLVED), *by_size] if by_pvalue else by_size
 
-    rows, missing = best_rows(noted(), top, keys), np.concatenate(undefined)
-    warn_undefined(genes, flat, test.unusable_are, missing["i"], missing["j"])
+    rows, (i, j) = best_rows(noted(), top, keys), np.hstack(undefined)
+    # Only a gene that had no statistic with any other can be the cause.
+    flat[flat] = by_rows(test.unusable, driver.values, np.flatnonzero(flat))
+    warn_undefined(genes, flat, test.unusable_are, *np.compress(~flat[i] & ~flat[j], [i, j], 1))
     if any(untested) and driver.plan.cap > 1:
         warn(test.untestable)
     distinct, counts = np.reshape(sorted(tally.items()), (-1, 2)).T

@@ -6,7 +6,7 @@ strongest tenth again, and so on. Each level costs the same, and goes ten times 
 """
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from nlc.inference.counting import Test, threshold
 CHAINS, STEPS = 400, 10  # A level's draws. As many as there are chains go on to the next.
 _ACCEPTED = 0.35  # The share of steps that should succeed.
 _MARGIN = 3  # A p-value is raised by so many of its standard errors, on the log scale.
+_RUGGED = 1e-3  # Past this share, a rugged null's p-values are doubled for each level.
 _UNDEFINED = 1e300  # A draw with no statistic counts as extreme.
 
 
@@ -52,7 +53,8 @@ def walk(test: Test, pair: Array, rng: np.random.Generator) -> Iterator[Level]:
     """Ever deeper levels of the null of two genes, until no stronger draw can be found."""
     _, x, y, i, j = next(test.cases(pair, np.array([0]), np.array([1])))
     if test.in_grids(x):  # With y in order, a small step moves each value of x to a similar y.
-        x, y = (v[..., np.argsort(y[j[0], 0], kind="stable")] for v in (x, y))
+        order = np.argsort(y[j[0], 0], kind="stable")
+        x, y, test = x[..., order], y[..., order], replace(test, null=test.null.of(order))
 
     def score(noise: Array) -> Array:
         return np.nan_to_num(test.resampled(x, y, i, j, noise)[0], nan=_UNDEFINED)
@@ -70,6 +72,7 @@ def walk(test: Test, pair: Array, rng: np.random.Generator) -> Iterator[Level]:
         if kept.any():  # Chains are nearly independent, and the steps of one chain are not.
             variance += kept.mean(axis=0).var() / CHAINS / kept.mean() ** 2
         unit = share / sample.size * np.exp(_MARGIN * np.sqrt(variance))
+        unit *= 2 ** max(0, np.log10(_RUGGED / share)) if test.measure.rugged else 1
         # One more chain stands for the data, so that no p-value is zero.
         ordered = np.append(np.sort(sample, axis=None), [np.inf] * STEPS)
         yield Level(ordered, unit, reach, spent, True)

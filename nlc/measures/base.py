@@ -29,6 +29,12 @@ class Measure:
     uses_ranks: ClassVar[bool] = False
     """Whether only the ranks matter, so that all untied pairs have the same null."""
 
+    linear: ClassVar[bool] = False
+    """Whether it sees only straight lines, so that subtracting a confounder's effect removes it."""
+
+    rugged: ClassVar[bool] = False
+    """Whether its null has isolated peaks, which a walk into the tail is apt to miss."""
+
     ranked_by_pvalue: ClassVar[bool] = False
 
     def score(self, x: Array, y: Array, i: Array, j: Array) -> Array:
@@ -56,6 +62,10 @@ class Measure:
     def strength(self, statistics: Array) -> Array:
         """What is ranked and tested: the larger, the stronger the dependence."""
         return np.abs(statistics)
+
+    def steadied(self, x: Array, i: Array, j: Array, scores: Array) -> tuple[Array, Array]:
+        """Pairs' scores on the scale on which two are best compared, and their rough variances."""
+        return scores, np.full(len(scores), 1 / x.shape[1])
 
     def over_replicates(self, scores: Callable[["Measure"], list[Array]]) -> Array:
         """Combine the replicates, given a function that scores each one with a measure."""

@@ -3,8 +3,8 @@
 import numpy as np
 
 from nlc.arrays import Array
-from nlc.measures.base import Measure
 from nlc.measures.fast import sums
+from nlc.measures.pearson import Coefficient
 
 
 def distance_correlation(x: Array, y: Array) -> float:
@@ -17,9 +17,11 @@ def distance_correlation(x: Array, y: Array) -> float:
 _DIRECT_UP_TO = 800  # With more points, sorting beats visiting every couple.
 
 
-class Distance(Measure):
+class Distance(Coefficient):
     """Distance correlation. The sum of centred products is that of the plain distances less
     terms in their row means, so no matrix has to be stored."""
+
+    trusted = 3
 
     def costs(self, n: int) -> tuple[float, float]:
         return 50 + n * min(n, _DIRECT_UP_TO) / 6, 10 + n**2 / 32

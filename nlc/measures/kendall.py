@@ -3,9 +3,9 @@
 import numpy as np
 
 from nlc.arrays import Array
-from nlc.measures.base import Measure
 from nlc.measures.fast.ranks import concordance, tied_couples
 from nlc.measures.fast.sums import couple_products
+from nlc.measures.pearson import Coefficient
 
 
 def kendall(x: Array, y: Array) -> float:
@@ -14,7 +14,7 @@ def kendall(x: Array, y: Array) -> float:
     return np.sum(a * b) / np.sqrt(np.sum(a * a) * np.sum(b * b))
 
 
-class Kendall(Measure):
+class Kendall(Coefficient):
     """Concordant minus discordant couples of points, scaled for ties."""
 
     uses_ranks = True

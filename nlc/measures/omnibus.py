@@ -68,7 +68,7 @@ class Omnibus(Calibrated):
         a, b = features(x), features(y)
         r = [a[i[some]] @ b[j[some]].mT for some in slices(len(i), CACHED // 4 // a[0].size)]
         function = _XI.score(stretched(x), stretched(y), i, j)
-        density = _LOCAL.describe(x, y, i, j)
+        density = Local(bins=_LOCAL.grid_size(x.shape[1])).describe(x, y, i, j)
         return np.column_stack([*moment_parts(np.concatenate(r)), function, density])
 
     def fit(self, null: Array) -> Array:

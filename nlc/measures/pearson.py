@@ -5,7 +5,7 @@ import numpy as np
 from nlc.arrays import Array
 from nlc.measures.base import MIN_POINTS, Measure
 from nlc.measures.fast.ranks import midranks
-from nlc.measures.fast.sums import pearson_with_gaps, row_products, zscores
+from nlc.measures.fast.sums import left_out_variances, pearson_with_gaps, row_products, zscores
 
 
 def pearson(x: Array, y: Array) -> float:
@@ -18,8 +18,24 @@ def spearman(x: Array, y: Array) -> float:
     return pearson(midranks(x), midranks(y))
 
 
-class Pearson(Measure):
+class Coefficient(Measure):
+    """A measure that, like r, varies less as it nears 1, and more with heavy tails."""
+
+    trusted = 10  # With so many points, the jackknife and normal theory count alike.
+
+    def steadied(self, x: Array, i: Array, j: Array, scores: Array) -> tuple[Array, Array]:
+        """Fisher's z, and the variance of Pearson's. That is 1 / (n - 3) only for normal values,
+        so with more points we rely more on the jackknife."""
+        n, z = x.shape[1], np.arctanh(scores.clip(-1 + 1e-9, 1 - 1e-9))
+        return z, (n * left_out_variances(x, i, j) + self.trusted / max(1, n - 3)) / (
+            n + self.trusted
+        )
+
+
+class Pearson(Coefficient):
     """Pearson's correlation coefficient."""
+
+    linear = True
 
     def costs(self, n: int) -> tuple[float, float]:
         return 5 + n / 4, 2 + n / 20
@@ -43,4 +59,4 @@ class Pearson(Measure):
 class Spearman(Pearson):
     """Spearman's rank correlation coefficient."""
 
-    uses_ranks = True
+    uses_ranks, linear = True, False

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from nlc import limits
-from nlc.inputs import as_table, dense
 from nlc.messages import listed, require_choice, warn
 from nlc.reading.layout import parse_table, skip_preamble
 from nlc.reading.rows import read_rows
+from nlc.table import Table, as_table, checked
 
 
 def read_expression(
@@ -48,23 +49,33 @@ def read_expression(
     ValueError
         Naming the cause, and the line if there is one.
     """
+    table, dropped = read_table(Path(path), transpose, sheet, layer, decimal)
+    with _naming(Path(path)):
+        limits.require_table(*table.values.shape)
+    frame = table.frame()
+    frame.attrs["dropped"] = dropped
+    return frame
+
+
+def read_table(
+    path: Path, transpose: bool, sheet: str | None, layer: str | None, decimal: str | None
+) -> tuple[Table, list[str]]:
+    """The table, still sparse if its file is, and what was left out of it."""
     require_choice("decimal", decimal, None, ".", ",")
-    path = Path(path)
     with _naming(path):
         if path.suffix.lower() == ".h5ad":
-            table = _read_h5ad(path, layer)
+            table, dropped = _read_h5ad(path, layer, transpose), []
         elif layer is not None:
             raise ValueError("only h5ad files have layers")
         else:
-            table = parse_table(*read_rows(path, sheet), decimal, transpose)
-        dropped = table.attrs.get("dropped", [])
-        table = as_table(table.T if transpose else table, "the table")
-        if table.shape[1] < 2:
+            frame = parse_table(*read_rows(path, sheet), decimal, transpose)
+            dropped = frame.attrs.get("dropped", [])
+            table = as_table(frame.T if transpose else frame, "the table")
+        if len(table.obs) < 2:
             raise ValueError("it has only one sample; correlation needs several")
-    if (empty := table.isna().all()).any():
-        warn(f"these samples have no values: {listed(table.columns[empty])}")
-    table.attrs["dropped"] = dropped
-    return table
+    if table.stored.ndim == 2 and (empty := np.isnan(table.stored).all(axis=0)).any():
+        warn(f"these samples have no values: {listed(table.samples[empty])}")
+    return table, dropped
 
 
 def read_samples(path: str | os.PathLike[str]) -> pd.DataFrame:
@@ -95,7 +106,7 @@ def _naming(path: Path) -> Iterator[None]:
         raise ValueError(f"cannot read {path.name}: {error}") from None
 
 
-def _read_h5ad(path: Path, layer: str | None) -> pd.DataFrame:
+def _read_h5ad(path: Path, layer: str | None, transpose: bool) -> Table:
     """Only the one matrix is read, and only if it is within the limits."""
     import h5py
     from anndata.io import read_elem
@@ -103,11 +114,15 @@ def _read_h5ad(path: Path, layer: str | None) -> pd.DataFrame:
     with open(path, "rb") as stream:
         try:
             with h5py.File(stream) as file:
-                cells, genes = (read_elem(file[axis]).index.astype(str) for axis in ("obs", "var"))
-                limits.require_table(len(genes), len(cells))
+                cells, genes = (read_elem(file[axis]).rename(str) for axis in ("obs", "var"))
+                limits.require_table(len(genes), len(cells), 0)
                 if (key := "X" if layer is None else f"layers/{layer}") not in file:
                     layers = listed(file.get("layers", [])) or "none"
                     raise ValueError(f"it has no {key}; its layers are {layers}")
-                return pd.DataFrame(dense(read_elem(file[key])).T, genes, cells)
+                stored = file[key] if isinstance(file[key], h5py.Dataset) else file[key]["data"]
+                limits.require_table(len(genes), len(cells), stored.size)
+                values = read_elem(file[key])
         except (OSError, KeyError, AttributeError):
             raise ValueError("it is not an h5ad file that anndata 0.8 or later wrote") from None
+    genes, cells = (cells, genes) if transpose else (genes, cells)
+    return checked(values if transpose else values.T, genes.index, cells, "the table")

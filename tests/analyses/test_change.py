@@ -8,6 +8,7 @@ from scipy import stats
 from scipy.spatial.distance import cdist
 
 import nlc
+from nlc.measures.distance import distance_correlation
 
 
 def test_a_planted_change_comes_first(method, rng):
@@ -21,21 +22,21 @@ def test_a_planted_change_comes_first(method, rng):
     assert result.genes.n_changes[2] >= 1 and result.genes["rank"].is_monotonic_increasing
 
 
-@pytest.mark.parametrize("strata", [None, [0, 0, 1, 1, 1, 0, 0, 0, 1, 1]])
+@pytest.mark.parametrize("strata", [None, [0, 1, 2, 3, 4, 4, 3, 2, 1, 0]])
 def test_small_groups_are_enumerated_within_strata(strata, rng):
     control, treated = rng.normal(size=(2, 2, 5))
     ranks = np.hstack([stats.rankdata(control, axis=1), stats.rankdata(treated, axis=1) + 0.1])
 
     def r(values, units):
         order = ranks[:, units].argsort().argsort()
-        return np.corrcoef(np.take_along_axis(np.sort(values), order, axis=1))[0, 1]
+        return distance_correlation(*np.take_along_axis(np.sort(values), order, axis=1))
 
     null = []
     for chosen in itertools.combinations(range(10), 5):
         mask = np.isin(range(10), chosen)
-        if strata is None or np.array(strata)[mask].sum() == 3:
+        if strata is None or len(set(np.array(strata)[mask])) == 5:
             null.append(abs(r(treated, ~mask) - r(control, mask)))
-    row = nlc.change(control, treated, "pearson", strata=strata).pairs.iloc[0]
+    row = nlc.change(control, treated, "distance", strata=strata).pairs.iloc[0]
     assert (row.pvalue, row.resamples) == (
         pytest.approx(np.mean(np.array(null) >= null[0] - 1e-9)),
         len(null),

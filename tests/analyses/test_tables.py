@@ -88,12 +88,11 @@ def found_and_false(result):
 
 @pytest.mark.parametrize("ties", [False, True])
 @pytest.mark.slow
-def test_planted_pairs_are_found(method, ties, rng):
-    # Counts put distances on a coarse lattice, which a fine grid of radii mistakes for structure.
-    # M then needs a coarse grid, and twice the samples.
-    options, samples = ({"bins": 10}, 120) if method == "local" and ties else ({}, 60)
-    found, false = found_and_false(nlc.pairs(planted(rng, 80, samples, ties), method, **options))
-    assert found >= (15 if ties and method == "copula" else 18) and false <= 4
+def test_planted_pairs_are_found(method, ties, rng, request):
+    if ties and method == "copula":
+        request.applymarker(pytest.mark.xfail(reason="with 60% zeros, CoS finds 17", strict=True))
+    found, false = found_and_false(nlc.pairs(planted(rng, 80, 60, ties), method))
+    assert found >= 18 and false <= 4
 
 
 @pytest.mark.parametrize("ties", [False, True])

@@ -10,8 +10,9 @@ from scipy import stats
 import nlc
 from nlc.inference.counting import Plan, threshold
 from nlc.inference.driver import new_rows
+from nlc.inference.groups import Groups
 from nlc.inference.independence import Independence
-from nlc.inference.nulls import FlipWaves, Labels, Shuffle
+from nlc.inference.nulls import FlipWaves, Labels, Shuffle, Within
 from nlc.inference.splitting import look_up, walk
 from nlc.measures.scoring import ranked_if_enough, score_pairs
 
@@ -147,8 +148,11 @@ def test_listed_noise_gives_every_draw_once():
     assert sorted(map(tuple, drawn)) == list(itertools.permutations(range(5)))
     signs = FlipWaves().listed(5, slice(0, 16)) < 0
     assert len(np.unique(signs[:, 1:], axis=0)) == FlipWaves().orderings(5) == 16
+    within = Within(Groups(np.array([1, 0, 1, 0, 1])), np.empty((0, 5)), True)
+    drawn = within.resample(x, within.listed(5, slice(0, 12)))[0, :, 0]
+    assert len(np.unique(drawn, axis=0)) == within.orderings(5) == 12 and (drawn % 2 == x % 2).all()
     labels = Labels(np.arange(7) >= 3, np.array([0, 0, 1, 0, 0, 1, 1]))
-    _, treated = labels.deal(labels.listed(7, slice(0, 18)))
+    treated = labels.deal(labels.listed(7, slice(0, 18)))[:, 3:]
     assert len(set(map(frozenset, treated))) == labels.orderings(7) == math.comb(4, 2) * 3
 
 

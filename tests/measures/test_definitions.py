@@ -11,9 +11,10 @@ from nlc.arrays import Stream, generator
 from nlc.measures import MEASURES
 from nlc.measures.copula import copula_statistic
 from nlc.measures.distance import distance_correlation
+from nlc.measures.fast.sums import left_out_variances
 from nlc.measures.kendall import kendall
 from nlc.measures.kernel import kernelized_correlation
-from nlc.measures.local import correlation_integral, maximum_local_correlation
+from nlc.measures.local import correlation_integral, maximum_local_correlation, spread_integral
 from nlc.measures.mi import mutual_information
 from nlc.measures.omnibus import PARTS, omnibus_parts
 from nlc.measures.pearson import pearson, spearman
@@ -112,3 +113,29 @@ def test_calibrated_measures_agree_with_their_definitions(n, rng):
     parts = omnibus_parts(x, y, shuffles)
     assert len(parts) == len(PARTS)
     assert omnibus[:, 0] == pytest.approx([parts.max(), parts.argmax()], abs=1e-5)
+
+
+@pytest.mark.parametrize("seed", [2, 5, 8, 11])
+def test_heavy_ties_are_spread_as_defined(seed):
+    x, y = genes(seed)[0], genes(seed)[1] + (seed > 6) * 1e-3 * np.arange(len(genes(seed)[0]))
+    found = nlc.local_correlation(x, y, n_resamples=0)
+    np.testing.assert_allclose(
+        found.integral, spread_integral(*stats.rankdata([x, y], axis=1), len(x))[1:], atol=1e-9
+    )
+    mirrored = nlc.local_correlation(-y[::-1], x[::-1], n_resamples=0)
+    np.testing.assert_allclose(mirrored.integral, found.integral, atol=1e-9)
+
+
+def test_spreading_is_close_to_breaking_the_ties_at_random(rng):
+    x, y = stats.rankdata(rng.poisson(1 + rng.poisson(1, 200), (2, 200)), axis=1)
+    broken = stats.rankdata([x, y] + rng.uniform(0, 0.1, (20, 2, 200)), axis=2)
+    mean = np.mean([correlation_integral(a, b, 50) for a, b in broken], axis=0)
+    assert abs(spread_integral(x, y, 50) - mean).max() < 0.05
+
+
+def test_the_jackknife_leaves_each_point_out(rng):
+    x = rng.lognormal(size=(2, 25))
+    each = [pearson(*np.delete(x, k, axis=1)) for k in range(25)]
+    assert left_out_variances(x, np.array([0]), np.array([1])) == pytest.approx(
+        24 * np.var(each) / (1 - pearson(*x) ** 2) ** 2
+    )

@@ -55,6 +55,48 @@ def distance_counts(x: Array, y: Array, i: Array, j: Array, bins: int) -> Array:
 
 
 @compiled
+def _stretch(a: Array, b: Array) -> tuple[float, float]:
+    """The ends of the distance between two cells, each given as x, y and their variances."""
+    dx, dy, vx, vy = (a[0] - b[0]) ** 2, (a[1] - b[1]) ** 2, a[2] + b[2], a[3] + b[3]
+    square = dx + dy + vx + vy
+    variance = (dx * vx + dy * vy + (vx * vx + vy * vy) / 2) / square
+    middle, reach = np.sqrt(square - variance), np.sqrt(3 * variance) + 1e-3
+    return max(0.0, middle - reach), middle + reach
+
+
+@compiled
+def spread_counts(x: Array, y: Array, i: Array, j: Array, bins: int) -> Array:
+    """As `distance_counts`, for tied ranks. Equal points are taken together, as one cell."""
+    n, out = x.shape[1], np.zeros((len(i), bins + 1))
+    cells = np.empty((n, 5))
+    for p in range(len(i)):
+        a, b, count, longest = x[i[p]], y[j[p]], 0, 0.0
+        across, up = np.bincount(a.astype(np.int64)), np.bincount(b.astype(np.int64))
+        for k in np.argsort(a * 4 * n + b):
+            if not count or a[k] != cells[count - 1, 0] or b[k] != cells[count - 1, 1]:
+                widths = across[int(a[k])], up[int(b[k])]
+                cells[count] = a[k], b[k], (widths[0] ** 2 - 1) / 12, (widths[1] ** 2 - 1) / 12, 0.0
+                count += 1
+            cells[count - 1, 4] += 1
+        steps = np.zeros(bins + 3)  # How much each bin holds, less what the one before holds.
+        for counting in (False, True):
+            for s in range(count):
+                for t in range(s + (cells[s, 4] > 1)):
+                    low, high = _stretch(cells[s], cells[t])
+                    longest = max(longest, high)
+                    if counting:
+                        couples = cells[s, 4] * (cells[t, 4] if t < s else (cells[s, 4] - 1) / 2)
+                        height = couples * longest / bins / (high - low)
+                        for end, rise in ((low, height), (high, -height)):
+                            place = end * (bins / longest)
+                            k = int(place)
+                            steps[k + 1] += rise * (k + 1 - place)
+                            steps[k + 2] += rise * (place - k)
+        out[p] = steps[: bins + 1].cumsum()
+    return out
+
+
+@compiled
 def joint_entropies(
     x: Array, x_shares: Array, y: Array, y_shares: Array, i: Array, j: Array, bins: int
 ) -> Array:

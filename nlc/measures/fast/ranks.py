@@ -41,6 +41,11 @@ def tied_couples(ranks: Array) -> Array:
     return np.vecdot(counts, counts - 1) / 2
 
 
+def heavily_tied(ranks: Array) -> Array:
+    """Which rows have over 2% of their couples tied, and more than three."""
+    return tied_couples(ranks) > max(3, 0.02 * math.comb(ranks.shape[1], 2))
+
+
 @compiled
 def tree_add(tree: Array, position: int, value: float) -> None:
     """Add to one position (from 1) of a Fenwick tree, which gives running totals in O(log n)."""

@@ -57,6 +57,25 @@ def pearson_with_gaps(x: Array, y: Array, i: Array, j: Array, least: int) -> Arr
     return out
 
 
+@compiled
+def left_out_variances(x: Array, i: Array, j: Array) -> Array:
+    """The jackknife's variance of r, on Fisher's scale. A gap counts as the row's mean."""
+    n, z, out = x.shape[1], x.copy(), np.empty(len(i))
+    for row in z:
+        if np.isnan(row.sum()):
+            row[np.isnan(row)] = np.nanmean(row)
+    z, inflation = zscores(z, 1), n / (n - 1)
+    stretch = 1 / np.sqrt(np.maximum(1 - inflation * z * z, 1e-6))  # Without each point in turn.
+    r = row_products(z, z, i, j)
+    for p in range(len(i)):
+        a, b, u, v, total, squares = z[i[p]], z[j[p]], stretch[i[p]], stretch[j[p]], 0.0, 0.0
+        for k in range(n):
+            change = (r[p] - inflation * a[k] * b[k]) * u[k] * v[k] - r[p]
+            total, squares = total + change, squares + change * change
+        out[p] = (squares - total * total / n) / inflation / (1 + 1e-9 - r[p] ** 2) ** 2
+    return out
+
+
 def couple_products(x: Array, y: Array, f: np.ufunc) -> Array:
     """The sum over couples (s, t) of f(x_s - x_t) f(y_s - y_t), for each row of x with each of y.
 

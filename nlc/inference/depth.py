@@ -1,0 +1,127 @@
+"""Sequencing depth: whether a table shows it, how deep each sample is, and the counts behind it."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from nlc.arrays import CACHED, Array
+from nlc.messages import warn
+from nlc.table import Table
+
+FEWEST_GENES = 100  # With fewer, a module of related genes could pass for depth.
+_MANY_ZEROS = 0.1  # From this share on, a normalized table's zeros may betray the depth.
+_AMPLE = 5  # A gene with this mean count says half as much about depth as any gene can.
+_OUTLIER = 20  # A count is capped at so many times its gene's mean, plus as many.
+_FOLLOWING = 2 / 3  # The share of genes that must rise with the rest.
+_LOGS = 0, 1, np.log(2), np.log(10)  # No logarithm, or that of 1 + x to the base e, 2 or 10.
+
+
+@dataclass(frozen=True, eq=False)
+class Depth:
+    """Each sample's relative size. If the values can be turned back into counts, ``units`` is
+    what one count came to in each sample, and ``log`` the logarithm of their base, or 0."""
+
+    sizes: Array
+    units: Array | None = None
+    log: float = 0
+
+    @property
+    def raw(self) -> bool:
+        """Whether the values are the counts themselves."""
+        return self.units is not None and not self.log and bool((self.units == 1).all())
+
+    def counts(self, values: Array) -> Array:
+        """The counts behind some genes' values."""
+        return np.round(_unlogged(values, self.log) / self.units)
+
+    def take(self, samples: Array) -> Self:
+        units = None if self.units is None else self.units[samples]
+        return replace(self, sizes=self.sizes[samples], units=units)
+
+
+def given_depth(table: Table, sizes: Array) -> Depth:
+    """The user's own depths, with the way back to the table's counts if there is one."""
+    if not (sizes > 0).all():
+        raise ValueError("depth must be above 0 for every sample")
+    return _scale(table, sizes / sizes.mean(), [sizes])
+
+
+def estimated_depth(table: Table, whole: Table, raw_only: bool) -> Depth | None:
+    """The depth of a table that needs it, from the ``whole`` table that it was taken from."""
+    n = len(whole.obs)
+    depth, some = _scale(whole, np.ones(n), []), _some(whole)
+    if depth.units is None and (np.mean(some == 0) < _MANY_ZEROS or (some < 0).any()):
+        return None
+    if raw_only and not _scale(table, depth.sizes, []).raw:
+        return None
+    if len(whole) < FEWEST_GENES:
+        if depth.units is not None and n >= 10 and np.nanmean(some) > np.nanmedian(some) + 0.05:
+            advice = "give depth=, as numbers or the whole table, or else depth=False"
+            warn(f"these look like counts, but too few genes to tell the depth from: {advice}")
+        return None
+
+    def weighed(values: Array) -> tuple[Array, Array]:
+        """Counts, or else which genes are detected, scaled so that no gene dominates; and the
+        same as expected at the mean depth."""
+        x, seen = np.sign(values) if depth.units is None else depth.counts(values), values >= 0
+        mean = np.nansum(x, axis=1, keepdims=True) / np.maximum(1, seen.sum(axis=1, keepdims=True))
+        capped = np.where(seen, np.minimum(x, _OUTLIER * (mean + 1)), 0)
+        return capped / (mean + _AMPLE), seen * (mean / (mean + _AMPLE))
+
+    total, expected = sum(np.sum(weighed(chunk), axis=1) for chunk in whole.chunks())  # type: ignore[misc]
+    excess, own, shared, weight = total - expected, [], [], []
+    for found, usual in map(weighed, whole.chunks()):
+        own.append(np.vecdot(found - usual, found - usual))
+        shared.append((found - usual) @ excess - own[-1])
+        weight.append(usual.max(axis=1) * (own[-1] > 1e-9))
+    # Between unrelated genes, the variance of the sum would be the sum of the variances.
+    varies = excess @ excess > np.concatenate(own).sum() * (1 + 3 * (2 / n) ** 0.5) + 1e-9
+    if not varies or np.average(np.concatenate(shared) > 0, 0, np.concatenate(weight)) < _FOLLOWING:
+        return None
+    sizes = np.maximum(total / np.maximum(expected, 1e-9), 1e-3)
+    fold = np.divide(*np.quantile(sizes, [0.95, 0.05]))
+    warn(f"allowed for sequencing depth, which varies {fold:.1f}-fold; depth=False turns that off")
+    if whole is table:
+        return replace(depth, sizes=sizes)
+    totals = np.asarray(whole.values.sum(axis=0), float)
+    return _scale(table, sizes, [totals] + ([] if depth.units is None else [1 / depth.units]))
+
+
+def _scale(table: Table, sizes: Array, divisors: list[Array]) -> Depth:
+    """Find how counts became these values, by trying what would make them whole numbers again.
+
+    A normalizer divides each sample by a number: perhaps one of the ``divisors``. In a table with
+    many zeros, a sample's smallest value above zero is what became of a single count.
+    """
+    some, ones = _some(table), np.ones(len(sizes))
+    if (some < 0).any() or not (some > 0).any():
+        return Depth(sizes)
+    whole = np.mean(some[some > 0] % 1 == 0)
+    if whole > 0.99:
+        return Depth(sizes, ones)
+    smallest = ones
+    if np.mean(some == 0) >= _MANY_ZEROS:
+        least = [np.min(chunk, 0, initial=np.inf, where=chunk > 0) for chunk in table.chunks()]
+        smallest = np.nan_to_num(np.min(least, axis=0), posinf=1)
+    for log in _LOGS:
+        values = _unlogged(some, log)
+        divided = [np.min((values * d)[some > 0]) / d for d in divisors if (d > 0).all()]
+        for units in (ones, *divided, _unlogged(smallest, log)):
+            counts = (values / units)[some > 0]
+            counts = counts[(abs(counts - 1.25) > 0.3) & (counts < 1e6)]  # Ones prove nothing.
+            if len(counts) >= 10:
+                low = counts[counts <= np.median(counts)]  # Rounding in a file spoils the rest.
+                if np.mean(abs(low - np.maximum(1, low.round())) < 0.05) > 0.9:
+                    return Depth(sizes, units, log)
+    return Depth(sizes, ones if whole > 0.3 else None)  # Estimated counts are only partly whole.
+
+
+def _some(table: Table) -> Array:
+    """Genes from all over the table, enough to tell what kind it is."""
+    count = max(FEWEST_GENES, CACHED // len(table.obs))
+    return table.rows(slice(None, None, max(1, len(table) // count)))
+
+
+def _unlogged(values: Array, log: float) -> Array:
+    return np.expm1(np.minimum(values * log, 100)) if log else values
