@@ -1,11 +1,13 @@
 """Whole analyses with their p-values, in wall time: threads, start-up, commands, growth, chapters."""
 
+import itertools
 import shutil
 import subprocess
 import sys
 import tempfile
 import time
 import tracemalloc
+import warnings
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -36,8 +38,9 @@ def simulated(genes: int, samples: int, kind: str = "plain") -> pd.DataFrame:
         index="gene"
     )
     rng = np.random.default_rng(1)
-    if kind == "counts":  # About half zeros.
-        return table * 0 + rng.poisson(np.exp(table - 8.5))
+    if kind == "counts":  # About half zeros, at uneven depths.
+        depth = rng.lognormal(0, 0.4, samples)
+        return table * 0 + rng.poisson(depth * np.exp(table - 8.5))
     return table.mask(rng.random(table.shape) < 0.05) if kind == "5% missing" else table
 
 
@@ -150,6 +153,29 @@ def workflows() -> None:
     table.save()
 
 
+def real() -> None:
+    table = Table("real", ["Call", "Method", "Seconds", "Found at q ≤ 0.05"])
+    cells, breast = nlc.datasets.blood_cells(), nlc.datasets.breast()
+    er = breast.samples.er.dropna()
+    tumours = breast.expression[er.index]
+    kinds = [tumours.loc[:, er == kind][:60] for kind in er.unique()]
+    jobs: dict[str, Callable[[str], pd.DataFrame]] = {
+        "`screen`, 16,791 genes × 3,774 cells, within types": lambda method: nlc.screen(
+            cells, "CD74", method, strata="celltype"
+        ),
+        "`pairs`, 260 genes × 776 tumours, within ER groups": lambda method: nlc.pairs(
+            tumours, method, strata=er
+        ),
+        "`change`, 60 of those genes, between ER groups": lambda method: (
+            nlc.change(kinds[0], kinds[1], method).pairs
+        ),
+    }
+    for (name, job), method in itertools.product(jobs.items(), ("pearson", "spearman")):
+        start, found = time.perf_counter(), (job(method).qvalue <= 0.05).sum()
+        table.add(name, method, figure(time.perf_counter() - start), f"{found:,}")
+    table.save()
+
+
 def growth() -> None:
     table = Table(
         "growth", ["Call", "Ten times the", "Work grows", "CPU time grows", "Peak memory, MB"]
@@ -197,5 +223,6 @@ def chapters() -> None:
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or ["start_up", "threads", "workflows", "growth"]:
+    warnings.simplefilter("ignore", RuntimeWarning)
+    for name in sys.argv[1:] or ["start_up", "threads", "workflows", "real", "growth"]:
         globals()[name]()

@@ -103,6 +103,40 @@ def distance_counts(x: Array, y: Array, i: Array, j: Array, bins: int) -> Array:
     return np.concatenate(out).reshape(len(i), -1)
 
 
+def spread_counts(x: Array, y: Array, i: Array, j: Array, bins: int) -> Array:
+    out = np.zeros((len(i), bins + 1))
+    for p, (a, b) in enumerate(zip(x[i], y[j], strict=True)):
+        cells, sizes = np.unique(a + 1j * b, return_counts=True)
+        s, t = np.triu_indices(len(cells))
+        couples = sizes[s] * np.where(s == t, (sizes[s] - 1) / 2, sizes[t])
+        s, t, couples = s[couples > 0], t[couples > 0], couples[couples > 0]
+        across, up = np.bincount(a.astype(int)), np.bincount(b.astype(int))
+        own = (across[cells.real.astype(int)] ** 2 - 1, up[cells.imag.astype(int)] ** 2 - 1)
+        (vx, vy), gap = ((v[s] + v[t]) / 12 for v in own), cells[s] - cells[t]
+        square = gap.real**2 + gap.imag**2 + vx + vy
+        variance = (gap.real**2 * vx + gap.imag**2 * vy + (vx**2 + vy**2) / 2) / square
+        middle, reach = np.sqrt(square - variance), np.sqrt(3 * variance) + 1e-3
+        ends = np.array([np.maximum(0, middle - reach), middle + reach])
+        ends *= bins / ends.max()
+        rises = (couples / (ends[1] - ends[0]) * [[1], [-1]]).ravel()
+        k, late = ends.astype(int).ravel(), rises * (ends.ravel() % 1)
+        steps = np.bincount(k + 1, rises - late, bins + 3) + np.bincount(k + 2, late, bins + 3)
+        out[p] = steps[: bins + 1].cumsum()
+    return out
+
+
+def left_out_variances(x: Array, i: Array, j: Array) -> Array:
+    n, out = x.shape[1], []
+    z = zscores(x) / np.sqrt(n - 1)
+    stretch = (1 - n / (n - 1) * z * z) ** -0.5
+    for s in slices(len(i), 2**15 / n):
+        products = z[i[s]] * z[j[s]]
+        r = products.sum(axis=1, keepdims=True)
+        each = (r - n / (n - 1) * products) * stretch[i[s]] * stretch[j[s]]
+        out.append((n - 1) * each.var(axis=1) / (1 - r[:, 0] ** 2) ** 2)
+    return np.concatenate(out)
+
+
 @cache
 def _smoothers(m: int) -> tuple[Array, Array]:
     grams = [(d := np.diff(np.eye(m), order, axis=0)).T @ d for order in ORDERS]

@@ -43,6 +43,8 @@ def trials(n: int) -> dict[str, Trial]:
         (ranks.copula_statistics, batched.copula_counts, ranked),
         (histograms.joint_entropies, batched.joint_entropies, (*cells, *cells, i, j, 10)),
         (histograms.distance_counts, batched.distance_counts, (*ranked, bins)),
+        (histograms.spread_counts, batched.spread_counts, (tied, tied[:1], i[:24], j[:24], bins)),
+        (sums.left_out_variances, batched.left_out_variances, (z[:24], *np.triu_indices(24, 1))),
         (smoother.smooth_rows, batched.smooth_rows, (curves,)),
         (kernel.kernelize, batched.kernelize, (*columns, *columns, 0.5, 0)),
     ]

@@ -97,6 +97,13 @@ def find_gene(genes: pd.Index, name: Any) -> int:
 
 def per_sample(samples: pd.Index, given: Any, name: str) -> pd.Series:
     """One value for each sample, given in column order, or by name among any number of others."""
+    if isinstance(given, pd.Series) and len(given) == len(samples):
+        shuffled = not given.index.equals(samples) and samples.isin(given.index).all()
+        if isinstance(samples, pd.RangeIndex) and samples.name is None and shuffled:
+            advice = "give its .to_numpy() to go by position, or its .sort_index() by label"
+            raise ValueError(f"the samples have no names, and {name} is out of order: {advice}")
+        if given.index.equals(samples) or (isinstance(samples, pd.RangeIndex) and not shuffled):
+            given = given.to_numpy()
     if isinstance(given, pd.Series | dict):
         given = pd.Series(given)
         matched = samples.is_unique and samples.isin(given.index).all()
@@ -117,14 +124,15 @@ def sample_columns(obs: pd.DataFrame, given: Any, name: str, widths: list[int]) 
     elif isinstance(given, pd.Series | dict) or not np.iterable(given):
         columns = [given]
     else:
+        given = np.asarray(given) if isinstance(given, np.matrix) else given
         items = [given] if isinstance(given, str) else list(given)
         names = all(isinstance(item, str) for item in items) and len(items) < min(widths)
-        if isinstance(given, str) or (names and len(obs.columns)):
+        if isinstance(given, str) or (names and any(item in obs for item in items)):
             if lacking := [item for item in items if item not in obs]:
                 offer = listed(obs.columns) if len(obs.columns) else "none, so give the values"
                 raise ValueError(f"{name}: no column {listed(lacking)}; the samples have {offer}")
             return obs[items]
-        nested = all(isinstance(item, dict) or np.ndim(item) for item in items)
+        nested = all(isinstance(item, dict | list | tuple) or np.shape(item) for item in items)
         if nested and len(widths) == 2 and list(map(len, items)) == widths:
             items = [row for each in items for row in np.asarray(each, object)]
         elif len(widths) == 2 and len(items) == widths[0] == widths[1]:

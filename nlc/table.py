@@ -10,7 +10,7 @@ from scipy import sparse
 
 from nlc import limits
 from nlc.arrays import CACHED, DENSE, Array, slices
-from nlc.inputs import as_numbers, dense, told_apart
+from nlc.inputs import as_numbers, by_name, dense, told_apart
 from nlc.messages import listed
 
 
@@ -24,6 +24,7 @@ class Table:
     values: Any
     genes: pd.Index
     obs: pd.DataFrame
+    layer: str | None = None
     traits: int = 0
 
     def __len__(self) -> int:
@@ -54,12 +55,24 @@ class Table:
     def beside(self, other: "Table") -> "Table":
         """This table's samples and then another's, of the same genes."""
         both = self.values, other.values[other.genes.get_indexer(self.genes)]
-        return Table(_stacked(both, 1), self.genes, pd.concat([self.obs, other.obs]))
+        return replace(self, values=_stacked(both, 1), obs=pd.concat([self.obs, other.obs]))
+
+    def like(self, part: "Table") -> Self:
+        """The table with the samples of a part of it, matched by name if both have names."""
+        unnamed = any(isinstance(t.samples, pd.RangeIndex) for t in (self, part))
+        if self.samples.equals(part.samples) or (unnamed and len(self.obs) == len(part.obs)):
+            return self
+        if unnamed or not part.samples.is_unique:
+            raise ValueError(
+                "the whole table must have the same samples, or names to match them by"
+            )
+        places = by_name(part.samples, pd.Series(range(len(self.obs)), self.samples), "depth")
+        return self.take(samples=places.to_numpy())
 
     def with_trait(self, trait: Array, name: Any) -> "Table":
         """The table with one more row."""
         values = _stacked((self.values, trait[None]), 0)
-        return Table(values, pd.Index([*self.genes, name]), self.obs, self.traits + 1)
+        return Table(values, pd.Index([*self.genes, name]), self.obs, self.layer, self.traits + 1)
 
     def made(self, make: Callable[[Array], Array]) -> Any:
         """``make(positions)`` for all the genes: at once or, if large and sparse, on demand."""
@@ -108,7 +121,7 @@ def as_table(data: Any, name: str = "data", layer: str | None = None) -> Table:
         limits.require_table(data.shape[1], data.shape[0], 0 if hasattr(stored, "format") else None)
         obs = getattr(data, "obs", pd.DataFrame(index=data.obs_names))
         values = stored if sparse.issparse(stored) else stored[:]  # That reads it from a file.
-        return checked(values.T, data.var_names, obs, name)
+        return replace(checked(values.T, data.var_names, obs, name), layer=layer)
     if layer is not None:
         raise ValueError(f"{name} is not an AnnData, so it has no layers")
     if isinstance(data, pd.DataFrame):

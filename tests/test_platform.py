@@ -47,7 +47,11 @@ def test_results_are_the_same_without_the_compiler():
         for m in ("local", "omnibus"):
             one = nlc.correlate(table.iloc[0], table.iloc[1], m, n_resamples=20)
             numbers.append([one.statistic, one.pvalue])
-        numbers.append([nlc.correlate(range(900), np.arange(900) % 400, "distance", n_resamples=0).statistic])
+        long = nlc.correlate(range(900), np.arange(900) % 400, "distance", depth=False, n_resamples=0)
+        numbers.append([long.statistic])
+        counts = np.random.default_rng(0).poisson(1, (2, 12))
+        numbers.append([nlc.correlate(*counts, "local", depth=False, n_resamples=20).statistic])
+        numbers.append(nlc.change(table, table**2, "pearson", n_resamples=9).pairs.pvalue)
         print(np.concatenate(numbers).tolist())
     """
     plain, compiled = (ast.literal_eval(python(code, NUMBA_DISABLE_JIT=flag)) for flag in "10")
@@ -57,7 +61,7 @@ def test_results_are_the_same_without_the_compiler():
 @pytest.mark.slow
 def test_a_change_to_a_callee_in_another_file_is_compiled(tmp_path):
     shutil.copytree(SOURCE, tmp_path / "nlc", ignore=shutil.ignore_patterns("__pycache__"))
-    call = "nlc.correlate(range(900), [k % 400 for k in range(900)], 'distance', n_resamples=0)"
+    call = "nlc.correlate(range(900), [k % 400 for k in range(900)], 'distance', depth=False, n_resamples=0)"
     code = f"import nlc; print({call}.statistic)"
     before, callee = python(code, tmp_path), tmp_path / "nlc/measures/fast/ranks.py"
     assert list(tmp_path.rglob("sums.sorted_products*.nbi"))

@@ -89,7 +89,8 @@ def change(
         condition, as donors may, those swap labels. On profiles, the strata are the time points.
         Give them as in :func:`screen`, with the control's samples first, or as a pair of lists.
     covariates, depth : optional
-        As in :func:`screen`, and in the forms of ``strata``. Each condition is adjusted apart.
+        As in :func:`screen`, with numbers in the forms of ``strata``. A whole table for the depth
+        holds both conditions.
     replicates : optional
         Which columns form each time course, in the forms of ``strata`` or of :func:`screen`. On
         samples, whole courses swap labels. On profiles they are averaged.

@@ -158,7 +158,8 @@ def _pearson(first: Any, second: Any, table: Table, result: pd.DataFrame) -> Arr
     """Pearson's r for pairs of named genes under the result's design, as [condition, pair]."""
     note, measure = result.attrs["adjusted"], MEASURES["pearson"]
     if two := note.design.treated.any():
-        test, values = on_samples(table, note.design, measure, Plan(1, 0, note.seed))
+        with warnings.catch_warnings(action="ignore"):  # Whatever it has to say has been said.
+            test, values = on_samples(table, note.design, measure, Plan(1, 0, note.seed))
     else:
         values = note.design.prepare(table, measure, note.seed)
     both, out = (

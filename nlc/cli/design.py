@@ -21,14 +21,15 @@ def join_sheet(table: Table, args: Namespace) -> pd.DataFrame:
     options = "strata", "covariates", "depth", "replicates", "time"
     named = [f"--{name}" for name in options if getattr(args, name)]
     named += ["--condition"] * (args.command == "change")
+    by_names = args.samples or args.time or args.command == "change"
+    if by_names and len(repeated := table.samples[table.samples.duplicated()]):
+        raise ValueError(f"the table repeats the sample names {listed(repeated)}")
     if args.samples is None:
         if named and table.obs.empty:
             raise ValueError(f"{named[0]} names a column of a sample sheet: add --samples")
         return table.obs.astype(str).where(table.obs.notna(), "")
     if not named:
         raise ValueError(f"say what to take from --samples, with --{', --'.join(options)}")
-    if len(repeated := table.samples[table.samples.duplicated()]):
-        raise ValueError(f"the table repeats the sample names {listed(repeated)}")
     return by_name(table.samples, read_samples(args.samples), "the sample sheet")
 
 
@@ -45,7 +46,7 @@ def column(sheet: pd.DataFrame, name: str | None, blanks: bool = False) -> Any:
 
 def numbers(sheet: pd.DataFrame, name: str, decimal: str | None) -> Array:
     """The sheet's column of that name, as numbers."""
-    cells = list(column(sheet, name))
+    cells = [{"true": "1", "false": "0"}.get(c.lower(), c) for c in column(sheet, name)]
     try:
         return to_numbers(cells, decimal or decimal_mark(cells, ""))
     except ValueError as error:

@@ -6,11 +6,12 @@ from typing import Self
 import numpy as np
 
 from nlc.arrays import CACHED, Array
-from nlc.messages import warn
+from nlc.messages import listed, warn
 from nlc.table import Table
 
 FEWEST_GENES = 100  # With fewer, a module of related genes could pass for depth.
 _MANY_ZEROS = 0.1  # From this share on, a normalized table's zeros may betray the depth.
+_MOSTLY_ZEROS = 0.25  # From this share on, a few genes look like single cells.
 _AMPLE = 5  # A gene with this mean count says half as much about depth as any gene can.
 _OUTLIER = 20  # A count is capped at so many times its gene's mean, plus as many.
 _FOLLOWING = 2 / 3  # The share of genes that must rise with the rest.
@@ -40,10 +41,12 @@ class Depth:
         return replace(self, sizes=self.sizes[samples], units=units)
 
 
-def given_depth(table: Table, sizes: Array) -> Depth:
+def given_depth(table: Table, columns: Array) -> Depth:
     """The user's own depths, with the way back to the table's counts if there is one."""
-    if not (sizes > 0).all():
-        raise ValueError("depth must be above 0 for every sample")
+    if len(columns) > 1:
+        raise ValueError(f"depth must be one column, not {len(columns)}")
+    if (empty := (sizes := columns[0]) <= 0).any():
+        raise ValueError(f"depth must be above 0, but is not for {listed(table.samples[empty])}")
     return _scale(table, sizes / sizes.mean(), [sizes])
 
 
@@ -56,9 +59,12 @@ def estimated_depth(table: Table, whole: Table, raw_only: bool) -> Depth | None:
     if raw_only and not _scale(table, depth.sizes, []).raw:
         return None
     if len(whole) < FEWEST_GENES:
-        if depth.units is not None and n >= 10 and np.nanmean(some) > np.nanmedian(some) + 0.05:
+        skewed = depth.units is not None and np.nanmean(some) > np.nanmedian(some) + 0.05
+        if n >= 10 and (skewed or np.mean(some == 0) >= _MOSTLY_ZEROS):
             advice = "give depth=, as numbers or the whole table, or else depth=False"
-            warn(f"these look like counts, but too few genes to tell the depth from: {advice}")
+            warn(
+                f"these look like counts or cells, but are too few genes to show the depth: {advice}"
+            )
         return None
 
     def weighed(values: Array) -> tuple[Array, Array]:
@@ -80,7 +86,7 @@ def estimated_depth(table: Table, whole: Table, raw_only: bool) -> Depth | None:
     if not varies or np.average(np.concatenate(shared) > 0, 0, np.concatenate(weight)) < _FOLLOWING:
         return None
     sizes = np.maximum(total / np.maximum(expected, 1e-9), 1e-3)
-    fold = np.divide(*np.quantile(sizes, [0.95, 0.05]))
+    fold = np.divide(*np.quantile(sizes[total > 0], [0.95, 0.05]))
     warn(f"allowed for sequencing depth, which varies {fold:.1f}-fold; depth=False turns that off")
     if whole is table:
         return replace(depth, sizes=sizes)

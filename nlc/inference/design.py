@@ -12,7 +12,7 @@ from nlc.arrays import Array
 from nlc.inference.adjustment import Adjustment, Luck
 from nlc.inference.depth import Depth, estimated_depth, given_depth
 from nlc.inference.nulls import FlipWaves, Shuffle
-from nlc.inputs import as_numbers, by_name, sample_columns
+from nlc.inputs import as_numbers, sample_columns
 from nlc.measures.base import MIN_POINTS, Measure
 from nlc.measures.scoring import ranked_if_enough
 from nlc.messages import listed, require_choice
@@ -45,25 +45,27 @@ class Design:
             found["strata"] = _codes(table.obs, strata, "strata", widths)
         if covariates is not None:
             found["covariates"] = _numbers(table.obs, covariates, "covariates", widths)
-        if depth is None or depth is True:
-            found["depth"] = estimated_depth(table, table, self.divides)
+        if depth is None or isinstance(depth, bool | np.bool_):
+            asked = depth is None or depth
+            found["depth"] = estimated_depth(table, table, self.divides) if asked else None
         elif isinstance(depth, Table) or sum(side > 1 for side in getattr(depth, "shape", ())) > 1:
-            if not (whole := as_table(depth, "depth")).samples.equals(table.samples):
-                places = pd.Series(range(len(whole.obs)), whole.samples)
-                whole = whole.take(samples=by_name(table.samples, places, "depth").to_numpy())
+            layer = table.layer if table.layer in getattr(depth, "layers", ()) else None
+            whole = as_table(depth, "depth", layer).like(table)
             found["depth"] = estimated_depth(table, whole, self.divides)
-        elif depth is not False:
-            found["depth"] = given_depth(table, _numbers(table.obs, depth, "depth", widths)[0])
+        else:
+            found["depth"] = given_depth(table, _numbers(table.obs, depth, "depth", widths))
             if self.divides and not found["depth"].raw:
                 raise ValueError("in time courses, replicates and profiles, depth needs raw counts")
         return replace(self, **found)
 
     @property
     def matched(self) -> bool:
-        """Whether two conditions' strata are mostly single samples, as when donors give one to each."""
+        """Whether most samples are alone in their stratum and condition, as in a paired design."""
         if self.strata is None or not self.treated.any():
             return False
-        sizes = np.minimum(*(np.bincount(self.strata, self.treated == k) for k in (0, 1)))
+        sizes = np.minimum(*(np.bincount(self.strata, self.treated == k) for k in (0, 1)))[
+            self.strata
+        ]
         return not sizes.any() or bool(np.median(sizes[sizes > 0]) < 2)
 
     def take(self, samples: Array) -> "Design":
@@ -187,7 +189,11 @@ def _codes(obs: pd.DataFrame, given: Any, name: str, widths: list[int]) -> Array
 
 def _numbers(obs: pd.DataFrame, given: Any, name: str, widths: list[int]) -> Array:
     """Numbers as [column, sample]."""
-    values = as_numbers(sample_columns(obs, given, name, widths), name).T
+    try:
+        values = as_numbers(sample_columns(obs, given, name, widths), name).T
+    except ValueError as error:
+        advice = "; labels belong in strata" if "non-number" in str(error) else ""
+        raise ValueError(f"{error}{advice}") from None
     if (blank := np.isnan(values).any(axis=0)).any():
         raise ValueError(f"{name} has no value for {listed(obs.index[blank])}")
     return values

@@ -8,6 +8,7 @@ Giving back values adds noise, which would hide a change between two strong corr
 Pearson's r, a gene without heavy ties is therefore just standardized, and is its own key.
 """
 
+import itertools
 from typing import Any
 
 import numpy as np
@@ -29,7 +30,8 @@ _ALONE = 10  # A stratum with so many samples in each condition is a block. The 
 
 
 class Pool:
-    """A table as [gene, values and then keys, sample], with its ``labels`` and ``blocks``."""
+    """A table as [gene, layer, sample], with its ``labels`` and ``blocks``. The layers are the
+    values that are reported on, those that are tested, and their keys."""
 
     def __init__(self, table: Table, design: Design, measure: Measure, seed: int) -> None:
         self.table, self.design, self.measure, self.luck = table, design, measure, Luck(table, seed)
@@ -38,23 +40,12 @@ class Pool:
         if design.time_course:  # Whole courses swap labels.
             treated = treated[[each[0] for each in design.replicates]]
             strata = 0 * treated
-        self.cells, self.spent = Groups(2 * strata + treated), np.zeros(0, int)
-        blocks, groups = [], []
-        if strata.any() and not design.matched:
-            sizes = np.minimum(*(np.bincount(strata, treated == k) for k in (0, 1)))[strata]
-            small = np.flatnonzero((sizes > 1) & (sizes < _ALONE))
-            self.spent = small[np.unique(self.cells.labels[small], return_index=True)[1]]
-            groups = [np.flatnonzero(strata == s) for s in np.unique(strata[sizes >= _ALONE])]
-            groups.append(np.setdiff1d(small, self.spent))
-        blocks = [(units[~treated[units]], units[treated[units]]) for units in groups]
-        self.blocks: list[Block] = [b for b in blocks if min(map(len, b)) >= MIN_POINTS]
-        if not self.blocks:
-            self.blocks, self.spent = (
-                [(np.flatnonzero(~treated), np.flatnonzero(treated))],
-                self.spent[:0],
-            )
-        unused = ~np.isin(np.arange(len(treated)), np.concatenate([np.r_[b] for b in self.blocks]))
-        self.labels = Labels(treated, np.where(unused, -1 - treated, strata))
+        self.cells = Groups(2 * strata + treated)
+        self.blocks, self.spent = _blocks(0 * strata if design.matched else strata, treated)
+        scored = np.isin(np.arange(len(treated)), np.hstack([np.r_[b] for b in self.blocks]))
+        self.labels = Labels(treated, np.where(scored, strata, -1 - treated))
+        self.reported = [*self.blocks[:-1], _sides(np.r_[*self.blocks[-1], self.spent], treated)]
+        self.left_out = np.setdiff1d(np.flatnonzero(~scored), self.spent)
         self.adjustments: list[tuple[Array, Any]] = []
         if not design.divides and (design.covariates is not None or design.depth):
             sides = (np.flatnonzero(design.treated == k) for k in (0, 1))
@@ -76,10 +67,14 @@ class Pool:
             values[:, side] = adjustment.residuals(raw[:, side], genes >= 0, noise[..., side])
         if design.depth and design.depth.units is not None:
             raw = design.depth.counts(raw)
-        if len(self.spent):
-            values = self._centred(values)
-        tables = [raw, values, *noise[1:]]
-        raw, own, *luck = (design.arrange(t) if self.axis == 1 else t[:, None] for t in tables)
+        values[:, self.left_out] = np.nan
+        tables = [raw, *(self._centred(values) if len(self.spent) else [values] * 2), *noise[1:]]
+        raw, shown, own, *luck = (
+            design.arrange(t) if self.axis == 1 else t[:, None].copy() for t in tables
+        )
+        for units in itertools.chain(*self.reported):
+            at = (slice(None),) * self.axis + (units,)
+            shown[at] = ranked_if_enough(self.measure, shown[at])
         keys = own.copy()
         for block in self.blocks:
             places = [(slice(None),) * self.axis + (units,) for units in block]
@@ -91,18 +86,32 @@ class Pool:
                 quantiles = _quantiles(own[at], [ties[k], ties[1 - k]], [u[at] for u in luck], k)
                 standard = _standardized(own[at])
                 own[at], keys[at] = np.where(plain[:, None, None], standard, [own[at], quantiles])
-        return np.hstack([own, keys])
+        return np.hstack([shown, own, keys])
 
     def _centred(self, values: Array) -> Array:
-        """Centre each small stratum in each condition. Centred values depend on each other, so one
-        is spent on making the rest independent again, by a rotation that keeps Pearson's r."""
+        """Centre each small stratum in each condition. Centred values depend on each other, so for
+        the test, one is spent on a rotation that makes the rest independent again."""
         cells, spent = self.cells, np.isin(np.arange(values.shape[1]), self.spent)
         centred = values - cells.means(values)
-        share = cells.sums(centred * spent) / (1 + np.sqrt(cells.sums(1.0 - np.isnan(values))))
-        rotated = np.round(
-            centred - share, 12 - int(np.log10(np.nanmax(abs(values), initial=1e-99)))
-        )
-        return np.where(np.isin(cells.labels, cells.labels[spent]), rotated, values)
+        centred[abs(centred) <= 1e-12 * abs(values)] = 0
+        rotated = centred - cells.sums(centred * spent) / (1 + np.sqrt(cells.counts(values)))
+        return np.where(np.isin(cells.labels, cells.labels[spent]), [centred, rotated], values)
+
+
+def _sides(units: Array, treated: Array) -> Block:
+    return units[~treated[units]], units[treated[units]]
+
+
+def _blocks(strata: Array, treated: Array) -> tuple[list[Block], Array]:
+    """The blocks, and the first sample of each small stratum in each condition, which is in none."""
+    sizes = np.minimum(*(np.bincount(strata, treated == k) for k in (0, 1)))[strata]
+    small = np.flatnonzero((sizes > 1) & (sizes < _ALONE))
+    spent = small[np.unique((2 * strata + treated)[small], return_index=True)[1]]
+    groups = [np.flatnonzero(strata == s) for s in np.unique(strata[sizes >= _ALONE])]
+    blocks = [_sides(g, treated) for g in (*groups, np.setdiff1d(small, spent))]
+    if not strata.any() or not (blocks := [b for b in blocks if min(map(len, b)) >= MIN_POINTS]):
+        return [_sides(np.arange(len(treated)), treated)], spent[:0]
+    return blocks, spent if len(blocks) > len(groups) else spent[:0]
 
 
 def _standardized(x: Array) -> Array:

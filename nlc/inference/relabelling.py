@@ -12,6 +12,7 @@ from nlc.inference.nulls import Labels
 from nlc.inference.pooling import Block, Pool
 from nlc.measures import Measure
 from nlc.measures.scoring import ranked_if_enough, score_block, score_pairs, shared_points, unusable
+from nlc.messages import listed, warn
 from nlc.table import Table
 
 _MANY_PAIRS = 2000  # So many are scored a draw at a time, which lets blocks pay.
@@ -27,14 +28,15 @@ class Relabelling(Test):
 
     null: Labels
     blocks: list[Block]
+    reported: list[Block]  # The same, with the samples that the test spends on centring.
     axis: int  # Along which the units lie: 2 for samples, 1 for time courses.
     caution: float = 1  # The observed strength is divided by this.
     untestable = "the condition labels cannot be shuffled in this design, so p-values are NaN; the changes stand"
 
-    def _cells(self, values: Array) -> list[list[Array]]:
-        """Each block's own values in each condition."""
-        own = np.hsplit(values, 2)[0]
-        return [[np.take(own, units, self.axis) for units in block] for block in self.blocks]
+    def _cells(self, values: Array, layer: int = 0) -> list[list[Array]]:
+        """Each block's values in each condition: as reported or, in layer 1, as tested."""
+        own, blocks = np.hsplit(values, 3)[layer], self.blocks if layer else self.reported
+        return [[np.take(own, units, self.axis) for units in block] for block in blocks]
 
     def _mean(self, each: Iterable[Iterable[Array]]) -> Array:
         """Weigh the blocks' control scores, treated scores and, if given, differences and their
@@ -73,7 +75,7 @@ class Relabelling(Test):
 
     def observe(self, values: Array, i: Array, j: Array) -> dict[str, Array]:
         (control, treated), orderings = self.scores(values, i, j), self.orderings(values)
-        own = np.hsplit(values, 2)[0]
+        own = np.hsplit(values, 3)[0]
         delta, n = treated - control, shared_points(own, own, i, j).sum(axis=1)
         # The test scores the data again, but with their ties blurred.
         tested = self.resampled(values, values, i, j, np.arange(self.width(values))[None])[:, 0]
@@ -83,23 +85,23 @@ class Relabelling(Test):
         )
 
     def resampled(self, x: Array, y: Array, i: Array, j: Array, noise: Array) -> Array:
-        out, (own, keys) = np.empty((len(noise), len(i))), np.hsplit(x, 2)
+        out, (_, own, keys) = np.empty((len(noise), len(i))), np.hsplit(x, 3)
         (ranked,) = np.nonzero(np.nan_to_num(own - keys).any(axis=(1, 2)))
-        owns = [[np.sort(cell) for cell in cells] for cells in self._cells(x[ranked])]
+        owns = [[np.sort(cell) for cell in cells] for cells in self._cells(x[ranked], 1)]
 
         def drawn(own: Array, units: Array) -> Array:
             dealt = np.moveaxis(np.take(keys, units, axis=self.axis), self.axis, 0)
             dealt[:, ranked] = self._give_back(own, dealt[:, ranked])
             return dealt.reshape(-1, *dealt.shape[2:])
 
-        for some in slices(len(noise), 1 if len(i) > _MANY_PAIRS else CACHED / (1 + x.size)):
+        for some in slices(len(noise), 1 if len(i) > _MANY_PAIRS else CACHED / (1 + keys.size)):
             starts = np.arange(some.stop - some.start)[:, None] * len(x)
-            listed, units = (
+            both, units = (
                 ((starts + i).ravel(), (starts + j).ravel()),
                 self.null.deal(noise[some]),
             )
             each = (
-                self._compare([drawn(own[k], units[:, block[k]]) for k in (0, 1)], *listed)
+                self._compare([drawn(own[k], units[:, block[k]]) for k in (0, 1)], *both)
                 for own, block in zip(owns, self.blocks, strict=True)
             )
             *_, difference, variance = self._mean(each)
@@ -126,7 +128,10 @@ def on_samples(
     if np.isnan(table.stored).any():
         # Gaps move with every shuffle, making new kinds of pair to calibrate: budget for many.
         measure = measure.calibrated(plan.seed, 10_000 * plan.family, None)
-    pool = Pool(table, design, measure, plan.seed)
-    return Relabelling(measure, pool.labels, pool.blocks, pool.axis, pool.caution), table.made(
-        pool.rows
-    )
+    if len(left_out := (pool := Pool(table, design, measure, plan.seed)).left_out):
+        warn(
+            f"left out, as their strata are too small to compare: {listed(table.samples[left_out])}"
+        )
+    return Relabelling(
+        measure, pool.labels, pool.blocks, pool.reported, pool.axis, pool.caution
+    ), table.made(pool.rows)

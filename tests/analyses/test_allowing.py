@@ -96,10 +96,13 @@ def test_the_forms_of_strata_and_covariates(cells):
         (dict(strata=["kind", "lane"]), "no column 'lane'"),
         (dict(strata=range(120)), "too few samples are left"),
         (dict(strata=[None] + ["a"] * 119), "no label for '0'"),
-        (dict(covariates="kind"), "non-number 'a'"),
+        (dict(covariates="kind"), "non-number 'a'.*belong in strata"),
         (dict(covariates=np.r_[np.nan, 1:120]), "no value for '0'"),
         (dict(covariates=[1, 2, 3]), "each of the 120 samples"),
-        (dict(depth="batch"), "above 0"),
+        (dict(depth="batch"), "above 0, but is not for '0'"),
+        (dict(depth=["size", "age"]), "one column"),
+        (dict(strata=[]), "each of the 120 samples"),
+        (dict(strata=["a"] * 119), "each of the 120 samples"),
         (dict(strata="kind", time_course=True), "time courses"),
     ],
 )
@@ -150,6 +153,8 @@ def test_tables_that_do_not_need_it_are_left_alone(cells, rng):
 def test_too_few_genes_give_a_warning(cells):
     note, (message,) = said(frame(cells).to_numpy()[:30])
     assert note == "" and "look like counts" in message
+    normalized = np.log1p(1e4 * frame(cells) / frame(cells).sum()).to_numpy()
+    assert "look like counts or cells" in said(normalized[normalized.mean(axis=1) < 3])[1][0]
     with pytest.warns(RuntimeWarning, match="look like counts"):
         nlc.correlate(*frame(cells).to_numpy()[:2], "pearson", n_resamples=0)
     with warnings.catch_warnings(action="error"):
@@ -171,6 +176,35 @@ def test_counts_are_recovered_from_normalized_values(log, cells):
     for depth in (table, counts.iloc[:, ::-1], counts.sum()):
         found = nlc.matrix(table[:3], "mi", depth=depth).attrs["adjusted"].design.depth
         np.testing.assert_array_equal(found.counts(table.to_numpy()), counts)
+
+
+def test_the_whole_table_is_read_as_the_part_was(cells):
+    cells.layers["counts"], counts = cells.X.copy(), frame(cells)
+    expected = nlc.matrix(counts[:3], "pearson", depth=counts).to_numpy()
+    cells.X = stats.zscore(cells.X.toarray())
+    for part, whole, layer in [
+        (cells[:, :3], cells, "counts"),
+        (counts[:3], counts.to_numpy(), None),
+        (counts.to_numpy()[:3], counts, None),
+    ]:
+        np.testing.assert_allclose(nlc.matrix(part, "pearson", depth=whole, layer=layer), expected)
+    named, plain = (
+        nlc.change(*halves, "pearson", depth=whole, n_resamples=0).pairs.delta
+        for halves, whole in [
+            ((counts.iloc[:3, :60], counts.iloc[:3, 60:]), counts),
+            (np.hsplit(counts.to_numpy()[:3], 2), counts.to_numpy()),
+        ]
+    )
+    np.testing.assert_allclose(named, plain)
+
+
+def test_labels_for_samples_without_names(cells):
+    table, kind = frame(cells).to_numpy()[:2], cells.obs.kind
+    totals = cells.X.sum(axis=1)  # A column matrix.
+    expected = nlc.matrix(cells[:, :2], "pearson", strata="kind", depth=np.ravel(totals))
+    np.testing.assert_allclose(nlc.matrix(table, "pearson", strata=kind, depth=totals), expected)
+    with pytest.raises(ValueError, match="out of order"):
+        nlc.matrix(table, "pearson", strata=kind.reset_index(drop=True)[::-1])
 
 
 def test_a_trait_is_not_divided_by_depth(cells):

@@ -8,7 +8,7 @@ from scipy import stats
 from scipy.spatial.distance import cdist
 
 import nlc
-from nlc.measures.distance import distance_correlation
+from nlc.measures.kernel import kernelized_correlation
 
 
 def test_a_planted_change_comes_first(method, rng):
@@ -29,14 +29,14 @@ def test_small_groups_are_enumerated_within_strata(strata, rng):
 
     def r(values, units):
         order = ranks[:, units].argsort().argsort()
-        return distance_correlation(*np.take_along_axis(np.sort(values), order, axis=1))
+        return kernelized_correlation(*np.take_along_axis(np.sort(values), order, axis=1))
 
     null = []
     for chosen in itertools.combinations(range(10), 5):
         mask = np.isin(range(10), chosen)
         if strata is None or len(set(np.array(strata)[mask])) == 5:
             null.append(abs(r(treated, ~mask) - r(control, mask)))
-    row = nlc.change(control, treated, "distance", strata=strata).pairs.iloc[0]
+    row = nlc.change(control, treated, "kernel", strata=strata).pairs.iloc[0]
     assert (row.pvalue, row.resamples) == (
         pytest.approx(np.mean(np.array(null) >= null[0] - 1e-9)),
         len(null),
@@ -119,3 +119,29 @@ def test_a_change_in_sparse_counts_is_found(rng):
     hidden[1, 4] = 0.95 * hidden[1, 2] + 0.3 * hidden[1, 4]
     first = nlc.change(*stats.poisson.ppf(stats.norm.cdf(hidden), 0.8), "spearman").pairs.iloc[0]
     assert (first.gene_a, first.gene_b) == (2, 4) and first.qvalue <= 0.05
+
+
+def test_strata_are_compared_with_themselves(rng):
+    control, treated = rng.normal(size=(2, 2, 45)) + rng.normal(size=(2, 1, 45))
+    labels = [["a"] * 30 + ["b"] * 15, ["a"] * 10 + ["b"] * 30 + ["c"] * 5]
+    with pytest.warns(RuntimeWarning, match="left out.*'40'"):
+        row = nlc.change(control, treated, "pearson", strata=labels).pairs.iloc[0]
+    each = [np.corrcoef(part)[0, 1] for part in (control[:, :30], control[:, 30:])]
+    assert row.control == pytest.approx(np.average(each, weights=[30 * 10 / 40, 15 * 30 / 45]))
+    assert row.n == 85
+
+
+def test_small_strata_keep_the_partial_correlation(rng):
+    strata = np.arange(24) // 4
+    control, treated = rng.normal(size=(2, 2, 24)) + rng.normal(size=(2, 2, 6))[..., strata]
+    row = nlc.change(control, treated * [[1e-20], [1]], "pearson", strata=strata).pairs.iloc[0]
+    assert row.treated == pytest.approx(nlc.correlate(*treated, "pearson", strata=strata).statistic)
+
+
+def test_a_few_lone_samples_do_not_make_a_paired_design(rng):
+    control, treated = rng.normal(size=(2, 20, 60))
+    control[:, :28] += 3
+    strata = np.r_[[0] * 28, [1] * 29, 2, 3, 4]
+    with pytest.warns(RuntimeWarning, match="left out"):
+        p = nlc.change(control, treated, "pearson", strata=strata, n_resamples=99).pairs.pvalue
+    assert 0 < np.mean(p <= 0.05) < 0.1
