@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from nlc.arrays import CACHED, Array
 from nlc.messages import listed, warn
@@ -59,8 +60,7 @@ def estimated_depth(table: Table, whole: Table, raw_only: bool) -> Depth | None:
     if raw_only and not _scale(table, depth.sizes, []).raw:
         return None
     if len(whole) < FEWEST_GENES:
-        skewed = depth.units is not None and np.nanmean(some) > np.nanmedian(some) + 0.05
-        if n >= 10 and (skewed or np.mean(some == 0) >= _MOSTLY_ZEROS):
+        if n >= 10 and (np.mean(some == 0) >= _MOSTLY_ZEROS or _mostly_skewed(some, depth)):
             advice = "give depth=, as numbers or the whole table, or else depth=False"
             warn(
                 f"these look like counts or cells, but are too few genes to show the depth: {advice}"
@@ -121,6 +121,11 @@ def _scale(table: Table, sizes: Array, divisors: list[Array]) -> Depth:
                 if np.mean(abs(low - np.maximum(1, low.round())) < 0.05) > 0.9:
                     return Depth(sizes, units, log)
     return Depth(sizes, ones if whole > 0.3 else None)  # Estimated counts are only partly whole.
+
+
+def _mostly_skewed(values: Array, depth: Depth) -> bool:
+    """Counts are skewed. A sequence such as 1, 2, 3 is not."""
+    return depth.units is not None and (pd.DataFrame(values).skew(axis=1).abs() > 1e-6).mean() > 0.5
 
 
 def _some(table: Table) -> Array:
