@@ -21,7 +21,7 @@ class Distance(Coefficient):
     """Distance correlation. The sum of centred products is that of the plain distances less
     terms in their row means, so no matrix has to be stored."""
 
-    trusted = 3
+    trusted = 1
 
     def costs(self, n: int) -> tuple[float, float]:
         return 50 + n * min(n, _DIRECT_UP_TO) / 6, 10 + n**2 / 32
@@ -34,6 +34,11 @@ class Distance(Coefficient):
             products = sums.sorted_products(x, y, x.argsort(), y.argsort().argsort(), i, j)
         centring = sums.row_products(x_means, y_means, i, j)
         return _root((products - centring) * x_scale[i] * y_scale[j])
+
+    def steadied(self, x: Array, i: Array, j: Array, scores: Array) -> tuple[Array, Array]:
+        """Heavy tails unsettle dCor more than r, so their effect on the variance counts twice."""
+        z, variance = super().steadied(x, i, j, scores)
+        return z, x.shape[1] * variance**2
 
     def block(self, x: Array, y: Array) -> Array:
         a, a_means, a_scale = prepared = _prepare(x)

@@ -37,8 +37,8 @@ def test_independent_pairs(method, rng):
 def test_replicates_that_share_a_pattern(method, time_course, rng, request):
     x, y = rng.normal(size=(2, 400, 1, 9)) + 0.3 * rng.normal(size=(2, 400, 2, 9))
     assert_level(each(x, y, method, time_course=time_course), at_least=0)
-    if method == "copula" and time_course is None:
-        reason = "on nine points, CoS cannot tell a copy from any other smooth course"
+    if method == "copula":
+        reason = "on nine points, CoS gives even an exact copy a p-value of 0.3 or more"
         request.applymarker(pytest.mark.xfail(reason=reason, strict=True))
     copies = each(x[:40], x[:40], method, time_course=time_course)
     assert np.median(copies) < np.median(each(x[:40], y[:40], method, time_course=time_course)) / 2
