@@ -59,7 +59,7 @@ def walk(test: Test, pair: Array, rng: np.random.Generator) -> Iterator[Level]:
     def score(noise: Array) -> Array:
         return np.nan_to_num(test.resampled(x, y, i, j, noise)[0], nan=_UNDEFINED)
 
-    noise = rng.standard_normal((STEPS, CHAINS, test.width(x)), np.float32)
+    noise = rng.standard_normal((STEPS, CHAINS, test.width(x)))
     sample = np.array([score(each) for each in noise])
     share, variance, stride, spent = 1.0, 0.0, 0.7, 0
     while True:
@@ -83,7 +83,7 @@ def walk(test: Test, pair: Array, rng: np.random.Generator) -> Iterator[Level]:
         now, strength = noise.reshape(sample.size, -1)[starts], sample.ravel()[starts]
         for step in range(STEPS):
             # A mix of old and new normal noise is normal noise, so only the level can refuse it.
-            fresh = rng.standard_normal(now.shape, np.float32)
+            fresh = rng.standard_normal(now.shape)
             tried = (1 - stride**2) ** 0.5 * now + stride * fresh
             found = score(tried)
             moves = found > reach
