@@ -18,6 +18,7 @@ CHAINS, STEPS = 400, 10  # A level's draws. As many as there are chains go on to
 _ACCEPTED = 0.35  # The share of steps that should succeed.
 _MARGIN = 3  # A p-value is raised by so many of its standard errors, on the log scale.
 _RUGGED = 1e-3  # Past this share, a rugged null's p-values are doubled for each level.
+_STALLED = 0.2  # A rugged null's walk ends when a level gains under this share of the first gain.
 _UNDEFINED = 1e300  # A draw with no statistic counts as extreme.
 
 
@@ -62,6 +63,7 @@ def walk(test: Test, pair: Array, rng: np.random.Generator) -> Iterator[Level]:
     noise = rng.standard_normal((STEPS, CHAINS, test.width(x)))
     sample = np.array([score(each) for each in noise])
     share, variance, stride, spent = 1.0, 0.0, 0.7, 0
+    cuts = []
     while True:
         # Cut just above the weakest of the best, unless it is tied with so many that few are left.
         weakest = np.sort(sample, axis=None)[-CHAINS]
@@ -76,7 +78,9 @@ def walk(test: Test, pair: Array, rng: np.random.Generator) -> Iterator[Level]:
         # One more chain stands for the data, so that no p-value is zero.
         ordered = np.append(np.sort(sample, axis=None), [np.inf] * STEPS)
         yield Level(ordered, unit, reach, spent, True)
-        if not kept.any():
+        cuts.append(reach)
+        stalled = len(cuts) > 2 and cuts[-1] - cuts[-2] < _STALLED * (cuts[1] - cuts[0])
+        if not kept.any() or (stalled and test.measure.rugged):  # On a peak, not the highest.
             return
         share *= kept.mean()
         starts = np.resize(rng.permutation(np.flatnonzero(kept)), CHAINS)
