@@ -6,7 +6,7 @@ ifneq ($(wildcard ../shared/data),)
 export NLC_DATA_DIR ?= $(abspath ../shared/data)
 endif
 
-.PHONY: book setup test test-quick lint lab edit refresh bench bench-chapters bench-genome
+.PHONY: book setup test test-quick lint lab edit refresh bench bench-chapters bench-genome bench-level
 
 book: setup  ## Build the HTML book from its stored outputs.
 	$(BIN)/jupyter-book build . --all --warningiserror --keep-going --nitpick
@@ -52,6 +52,9 @@ bench: setup  ## Time each measure against its peer, then whole analyses.
 
 bench-chapters: setup  ## Time a rerun of each chapter.
 	PATH="$(abspath $(BIN)):$$PATH" $(BENCH) benchmarks.analyses chapters
+
+bench-level: setup  ## Measure the false-positive rate of the test for time courses.
+	$(BENCH) benchmarks.level
 
 bench-genome: setup  ## Time all pairs of 20,000 genes.
 	$(BENCH) benchmarks.genome

@@ -25,6 +25,7 @@ parts:
       - file: book/13-beyond-the-papers
       - file: book/14-hidden-groups
       - file: book/15-counts-and-cells
+      - file: book/16-rhythms-and-lags
   - caption: At a glance
     chapters:
       - file: book/reference/guide
@@ -37,6 +38,7 @@ parts:
       - file: book/reference/formats
       - file: book/reference/tests
       - file: book/reference/confounders
+      - file: book/reference/time-courses
       - file: book/reference/limits
       - file: book/reference/speed
       - file: book/reference/library

@@ -12,7 +12,7 @@ os.environ["TQDM_DISABLE"] = "1"  # Progress bars would be compared as output.
 os.environ.pop("MPLBACKEND", None)
 LOADERS = (
     "rd_mouse twelve_cases three_clusters motif_targets cell_components th17 yeast photoreceptors"
-    " sex_genes breast blood_cells"
+    " sex_genes breast blood_cells liver t_cells"
 )
 
 

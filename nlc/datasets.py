@@ -60,13 +60,14 @@ def fetch(name: str) -> Path:
     return folder / name
 
 
-def _r_object(name: str) -> Any:
-    """The one object in an R file."""
+def _r_object(name: str, key: str | None = None) -> Any:
+    """An object in an R file: by default, the first."""
     import rdata
 
     with warnings.catch_warnings():  # The files declare no encoding, and hold R classes we ignore.
         warnings.simplefilter("ignore", UserWarning)
-        return next(iter(rdata.read_rda(fetch(name)).values()))
+        objects = rdata.read_rda(fetch(name))
+    return objects[key or next(iter(objects))]
 
 
 @dataclass(frozen=True)
@@ -225,3 +226,27 @@ def blood_cells() -> Any:
     symbols, ensembl = (study["genes"][name].to_numpy(str) for name in ("symbol", "ensembl"))
     genes = pd.DataFrame(index=np.where(pd.Index(symbols).duplicated(), ensembl, symbols))
     return AnnData(counts, labels[["celltype", "lineage"]].rename(str), genes)
+
+
+def liver() -> pd.DataFrame:
+    """12,868 genes in mouse liver, on a log scale, every two hours for two days (Zhang et al. 2014).
+
+    The columns are hours of circadian time, from 18 to 64.
+    """
+    table = _r_object("zhang2014.RData").rename(index=str, columns=lambda name: int(name[2:]))
+    return table.rename_axis(index="gene", columns="hour")
+
+
+def t_cells() -> tuple[Cohort, Cohort]:
+    """58 genes in activated T cells at ten times, in two experiments (Rangel et al. 2004).
+
+    They have 34 and 10 ``samples`` at each ``hour``, numbered by ``replicate``.
+    """
+    found = []
+    for key in "tcell.34", "tcell.10":
+        table = (
+            _r_object("tcell.rda", key).to_pandas().T.rename_axis(index="gene", columns="sample")
+        )
+        labels = [map(int, name.split("-")) for name in table]
+        found.append(Cohort(table, pd.DataFrame(labels, table.columns, ["hour", "replicate"])))
+    return found[0], found[1]

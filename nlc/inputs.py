@@ -145,6 +145,31 @@ def sample_columns(obs: pd.DataFrame, given: Any, name: str, widths: list[int]) 
     return pd.DataFrame(dict(enumerate(found)), obs.index)
 
 
+def sample_codes(obs: pd.DataFrame, given: Any, name: str, widths: list[int]) -> Array:
+    """A number from 0 for each combination of labels. Replicates are numbered in their labels' order."""
+    labels = sample_columns(obs, given, name, widths)
+    if (blank := labels.isna().any(axis=1)).any():
+        raise ValueError(f"{name} has no label for {listed(obs.index[blank])}")
+    codes = np.column_stack(
+        [pd.factorize(column, sort=name == "replicates")[0] for _, column in labels.items()]
+    )
+    return np.unique(codes, axis=0, return_inverse=True)[1].ravel()
+
+
+def sample_numbers(obs: pd.DataFrame, given: Any, name: str, widths: list[int]) -> Array:
+    """Numbers as [column, sample]."""
+    try:
+        values = as_numbers(sample_columns(obs, given, name, widths), name).T
+    except ValueError as error:
+        advice = (
+            "; labels belong in strata" if "non-number" in str(error) and name != "times" else ""
+        )
+        raise ValueError(f"{error}{advice}") from None
+    if (blank := np.isnan(values).any(axis=0)).any():
+        raise ValueError(f"{name} has no value for {listed(obs.index[blank])}")
+    return values
+
+
 def by_name(samples: pd.Index, rows: Any, name: str) -> Any:
     """The row for each sample. If none is lacking, other rows are ignored."""
     rows = rows[rows.index.isin(samples)] if samples.isin(rows.index).all() else rows

@@ -97,6 +97,28 @@ def time_courses(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
+def aligned(
+    x: ArrayLike, y: ArrayLike, times: ArrayLike, lag: float, *, ax: Axes | None = None
+) -> Axes:
+    """Two genes' mean courses in standard units, with y moved back by its ``lag``.
+
+    A faint line shows where y was.
+    """
+    ax = _axes(ax)
+    a, b = (
+        pd.Series(np.ravel(v)).groupby(np.resize(times, np.size(v))).mean().dropna() for v in (x, y)
+    )
+    a, b = ((v - v.mean()) / v.std() for v in (a, b))
+    first, second = _literal(getattr(x, "name", "x")), _literal(getattr(y, "name", "y"))
+    ax.plot(a.index, a, "o-", ms=3, color=SERIES[0], label=first)
+    ax.plot(b.index, b, ":", lw=1, color=SERIES[1], alpha=0.6)
+    ax.plot(b.index - lag, b, "s-", ms=3, color=SERIES[1], label=f"{second}, lag {lag:g}")
+    ax.set(xlabel="Time", ylabel="Expression (standard units)")
+    ax.margins(y=0.25)
+    ax.legend(loc="upper center", ncols=2, fontsize=8, handlelength=1, columnspacing=1)
+    return ax
+
+
 def heatmap(
     matrix: pd.DataFrame,
     *,
@@ -146,22 +168,27 @@ def top_hits(
     """Scatter plots of the first rows of ``screen``, ``pairs`` or ``change``.
 
     ``data`` is a table or an AnnData, or a mapping from each condition's name to one. Whatever
-    the result allowed for is taken out of the points too.
+    the result allowed for is taken out of the points too. A result with a ``lag`` is drawn as
+    :func:`aligned` courses.
     """
     rows, groups = result.head(count), data if isinstance(data, Mapping) else {"": data}
     if "gene_a" not in rows:
         rows = rows.assign(gene_a=result.attrs["marker"], gene_b=rows.index)
-    genes, note = pd.unique(np.ravel(rows[["gene_a", "gene_b"]])), result.attrs.get("adjusted")
+    genes, note = pd.unique(np.ravel(rows[["gene_a", "gene_b"]])), result.attrs.get("adjusted", "")
+    lagged = "lag" in rows and hasattr(note, "design")
     parts = [as_table(table, layer=layer) for table in groups.values()]
     parts = [part.take([find_gene(part.genes, gene) for gene in genes]) for part in parts]
-    tables = dict(zip(groups, _left(parts, note), strict=True))
+    tables = dict(zip(groups, _left(parts, note, lagged), strict=True))
     down = max(1, -(-len(rows) // 3))
     figure, grid = plt.subplots(down, 3, figsize=(8, 2.6 * down), layout="constrained")
     for ax, (_, row) in zip(grid.flat, rows.iterrows(), strict=False):
         for k, (name, table) in enumerate(tables.items()):
             x, y = (table.iloc[find_gene(table.index, gene)] for gene in (row.gene_a, row.gene_b))
             style: Any = dict(color=SERIES[k % 6], marker="o^sv"[k % 4], label=_literal(name))
-            pair(x, y, ax=ax, s=np.clip(3000 / len(x), 3, 20), **style)
+            if lagged:
+                aligned(x, y, note.design.courses.times[table.columns], row.lag, ax=ax)
+            else:
+                pair(x, y, ax=ax, s=np.clip(3000 / len(x), 3, 20), **style)
         value = "delta" if "delta" in row else "statistic"
         ax.set_title(f"{value} {row[value]:.2f}, q = {row.qvalue:.2g}", size=10)
     for ax in grid.flat[len(rows) :]:
@@ -174,17 +201,17 @@ def top_hits(
     return figure
 
 
-def _left(parts: list[Table], note: Any) -> list[pd.DataFrame]:
-    """The tables as the analysis with this note saw them."""
-    if not note or not hasattr(note, "design") or not len(parts[0]):
+def _left(parts: list[Table], note: Any, placed: bool) -> list[pd.DataFrame]:
+    """The tables as the analysis with this note saw them; if ``placed``, with its columns' numbers."""
+    if not (note or placed) or not hasattr(note, "design") or not len(parts[0]):
         return [part.frame() for part in parts]
     frame, samples = pd.concat([part.frame() for part in parts], axis=1), note.design.samples
     same = frame.columns.equals(samples)
     if not same and not (samples.is_unique and frame.columns.isin(samples).all()):
         raise ValueError("data must hold the samples that were analysed, or some of them")
-    places = slice(None) if same else samples.get_indexer(frame.columns)
+    places = np.arange(len(samples)) if same else samples.get_indexer(frame.columns)
     values = np.full((len(frame), len(samples)), np.nan)
     values[:, places] = frame
     left = note.design.left(as_table(values), note.linear, note.seed)(np.arange(len(frame)))
     ends = np.cumsum([len(part.obs) for part in parts])[:-1]
-    return [pd.DataFrame(each, frame.index) for each in np.hsplit(left[:, places], ends)]
+    return [pd.DataFrame(left[:, own], frame.index, own) for own in np.split(places, ends)]

@@ -131,9 +131,10 @@ def as_table(data: Any, name: str = "data", layer: str | None = None) -> Table:
 
 def of_rows(values: Array, *given: Any) -> Table:
     """Some rows as a table. Its samples are named as in the first of ``given`` that names them."""
-    samples: Any = next(
-        (each.index for each in given if isinstance(each, pd.Series | pd.DataFrame)), []
-    )
+    named = [each for each in given if isinstance(each, pd.Series | pd.DataFrame)]
+    samples: Any = named[0].index if named else []
+    if named and len(samples) != values.shape[1]:  # Replicates in rows.
+        samples = np.tile(named[0].columns, len(samples))
     obs = pd.DataFrame(index=samples if len(samples) == values.shape[1] else range(values.shape[1]))
     return Table(values, pd.RangeIndex(len(values)), obs)
 

@@ -1,24 +1,23 @@
 """Scoring and testing thousands of simulated pairs at once, by the library's own driver."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from nlc.arrays import Array, slices
 from nlc.engine.running import Runner
-from nlc.inference.counting import Plan
+from nlc.inference.counting import Plan, Test
+from nlc.inference.design import read_design
 from nlc.inference.driver import Driver
-from nlc.inference.independence import Independence
-from nlc.inference.nulls import FlipWaves, Shuffle
+from nlc.inference.independence import unrelated
 from nlc.measures import Measure
 from nlc.measures.local import Local
 from nlc.measures.scoring import ranked_if_enough, score_pairs
+from nlc.table import as_table
 from nlcbook.hsic import Hsic
 
 _EXTRA = {"studentized": Local(studentize=True), "hsic": Hsic()}
-_PLAN = Plan(family=5000, n_resamples=199, seed=0)
 _TOGETHER = 25  # Rows that share their draws.
 
 
@@ -27,15 +26,8 @@ def in_parallel(function: Callable[..., Any], tasks: Sequence[tuple[Any, ...]]) 
     return list(Runner().map(function, tasks, len(tasks), "Simulating"))
 
 
-def _prepared(
-    x: Array, y: Array, method: str, options: dict[str, Any]
-) -> tuple[Measure, Array, Array]:
-    measure = Plan(len(x), None, 0).measure(_EXTRA.get(method, method), options)
-    a, b = (
-        ranked_if_enough(measure, np.asarray(v, float).reshape(len(v), -1, v.shape[-1]))
-        for v in (x, y)
-    )
-    return measure, a, b
+def _measure(method: str, options: dict[str, Any], pairs: int) -> Measure:
+    return Plan(pairs, None, 0).measure(_EXTRA.get(method, method), options)
 
 
 def statistics(x: Array, y: Array, method: str, **options: Any) -> Array:
@@ -43,20 +35,44 @@ def statistics(x: Array, y: Array, method: str, **options: Any) -> Array:
 
     Besides nlc's methods there are ``"studentized"`` and ``"hsic"``.
     """
-    return score_pairs(*_prepared(x, y, method, options), np.arange(len(x)), np.arange(len(x)))[0]
+    measure, rows = _measure(method, options, len(x)), np.arange(len(x))
+    a, b = (np.asarray(v, float).reshape(len(v), -1, v.shape[-1]) for v in (x, y))
+    a, b = ranked_if_enough(measure, a), ranked_if_enough(measure, b)
+    return score_pairs(measure, a, b, rows, rows)[0]
 
 
 def pvalues(
-    x: Array, y: Array, method: str, *, time_course: bool | None = None, **options: Any
+    x: Array,
+    y: Array,
+    method: str,
+    *,
+    times: Any = None,
+    time_course: bool | None = None,
+    max_lag: float | None = None,
+    n_resamples: int = 199,
+    **options: Any,
 ) -> Array:
-    """Their p-values by nlc's own test, from up to 199 resamples, drawn afresh for every 25 rows."""
-    measure, a, b = _prepared(x, y, method, options)
-    smooth = a.shape[1] > 1 if time_course is None else time_course
-    test = Independence(measure, FlipWaves() if smooth else Shuffle(), family=2)
+    """Their p-values by nlc's own test, with resamples drawn afresh for every 25 rows."""
+    count, n = np.atleast_2d(x[0]).shape
+    table = as_table(np.concatenate([x, y]).reshape(2 * len(x), -1))
+    design = read_design(
+        table,
+        depth=False,
+        replicates=np.repeat(range(count), n) if count > 1 else None,
+        times=None if times is None else np.tile(times, count),
+        time_course=time_course,
+        max_lag=max_lag,
+    )
+    test, values = unrelated(table, design, _measure(method, options, len(x)), Plan(2, None, 0))
+    a, b = np.split(values, 2)
     # Other data get other draws. A stable sort orders ties alike on every processor.
     label = int(np.argsort(b[0].ravel(), kind="stable") @ np.arange(b[0].size))
     tasks = [
-        (test, np.concatenate([a[rows], b[rows]]), replace(_PLAN, seed=label << 32 | rows.start))
+        (
+            test,
+            np.concatenate([a[rows], b[rows]]),
+            Plan(5000, n_resamples, label << 32 | rows.start),
+        )
         for rows in slices(len(a), _TOGETHER)
     ]
     return np.concatenate(in_parallel(_test, tasks))
@@ -67,9 +83,9 @@ def rate(x: Array, y: Array, method: str, **options: Any) -> float:
     return float(np.mean(pvalues(x, y, method, **options) <= 0.05))
 
 
-def _test(test: Independence, values: Array, plan: Plan) -> Array:
+def _test(test: Test, values: Array, plan: Plan) -> Array:
     first, second = np.arange(len(values)).reshape(2, -1)
     rows = np.concatenate(
         list(Driver(test, values, plan, Runner(1, None, False)).run([(first, second)], 1))
     )
-    return np.minimum(1, test.null.margin * rows["pvalue"][np.argsort(rows["i"])])
+    return rows["pvalue"][np.argsort(rows["i"])]

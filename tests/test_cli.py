@@ -1,6 +1,7 @@
 import io
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -90,6 +91,28 @@ def test_change_writes_pearsons_r_beside_each_row(on, table, run):
     np.testing.assert_allclose(result[["pearson_control", "pearson_treated"]], expected, atol=1e-7)
 
 
+def test_a_sheets_times_are_not_overlooked(table, run):
+    table.sample(frac=1, axis=1, random_state=1).to_csv("mixed.csv")
+    command = (
+        "screen mixed.csv --marker MARKER --method pearson --samples s.csv --replicates course"
+    )
+    result, err = run(command)
+    pd.testing.assert_frame_equal(result, run(f"{command} --time hour")[0])
+    assert "took the times from the column 'hour'" in err
+    assert not result.equals(run(f"{command} --no-time-course")[0])
+
+
+def test_lags_from_the_tables_own_header(table, run):
+    hours = np.arange(0, 48, 2)
+    waves = np.sin((hours - np.array([[0], [6], [-2]])) / 4)
+    pd.DataFrame(waves, list("abc"), [f"ZT{h}" for h in hours]).to_csv(
+        "clock.csv", index_label="gene"
+    )
+    result, _ = run("screen clock.csv --marker a --method distance --max-lag 6 --plot p.png")
+    assert dict(zip(result.gene, result.lag, strict=True)) == {"b": 6, "c": -2}
+    assert (result.pearson > 0.9999).all() and Path("p.png").stat().st_size > 10_000
+
+
 def test_time_courses_are_put_in_order(table, run):
     table.sample(frac=1, axis=1, random_state=1).to_csv("mixed.csv")
     result, _ = run(
@@ -141,7 +164,7 @@ def test_an_earlier_output_survives(failure, status, table, tmp_path, monkeypatc
         ("pairs t.csv --method mi --gamma 1", "not an option"),
         ("pairs t.csv --method mi --top 0", "--top"),
         ("pairs t.csv --method mi --replicates course", "add --samples"),
-        ("pairs t.csv --method mi --samples s.csv --time hour", "same times"),
+        ("pairs t.csv --method mi --samples s.csv --replicates hour", "as --time"),
         ("screen t.csv --method mi --marker line", "did you mean 'LINE'"),
         ("change t.csv --method mi --samples t.csv", "names do not match"),
         ("change t.csv --method mi --samples s.csv --condition course", "choose two conditions"),

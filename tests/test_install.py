@@ -35,4 +35,4 @@ def test_the_wheel_holds_every_module_and_the_registry(tmp_path):
         env=os.environ | {"PYTHONPATH": str(site)},
         text=True,
     )
-    assert printed.split() == [str(site / "nlc" / "data" / "__init__.py"), "16"]
+    assert printed.split() == [str(site / "nlc" / "data" / "__init__.py"), "18"]

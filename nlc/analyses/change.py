@@ -1,7 +1,7 @@
 """Which pairs of genes are related differently in two conditions."""
 
 from concurrent.futures import Executor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from nlc.inference.counting import Plan
 from nlc.inference.design import read_design
 from nlc.inference.driver import Driver
 from nlc.inference.profiles import on_profiles, run_pooled
-from nlc.inference.relabelling import on_samples
+from nlc.inference.relabelling import LAGS, on_samples
 from nlc.inference.report import run_all, tabulate
 from nlc.inputs import require_same_names
 from nlc.measures import Measure
@@ -57,7 +57,9 @@ def change(
     covariates: Any = None,
     depth: Any = None,
     replicates: Any = None,
+    times: Any = None,
     time_course: bool | None = None,
+    max_lag: float | None = None,
     fdr: str = "bh",
     alpha: float = 0.05,
     n_resamples: int | None = None,
@@ -94,6 +96,11 @@ def change(
     replicates : optional
         Which columns form each time course, in the forms of ``strata`` or of :func:`screen`. On
         samples, whole courses swap labels. On profiles they are averaged.
+    times : optional
+        As in :func:`screen`, in the forms of ``strata``. On samples, if times repeat and there are
+        no ``replicates``, samples of one time swap labels. On profiles, they are the time points.
+    max_lag : float, optional
+        On samples, each condition is scored at its own best lag: ``lag_control``, ``lag_treated``.
     time_course : bool, optional
         On samples, says that each condition is one time course. With no replicates nothing can
         be swapped, so p is NaN.
@@ -123,14 +130,21 @@ def change(
         raise ValueError("gene names repeat, so control and treated must list them in one order")
     if strata is not None and replicates is not None:
         raise ValueError("give strata or replicates, not both")
-    if on == "samples" and replicates is not None and time_course is False:
+    if on == "samples" and time_course is False and (replicates is not None or max_lag is not None):
         raise ValueError("on samples, replicates are time courses: for batches, give strata")
     table, genes = first.beside(second), first.genes
     design = read_design(
-        first.samples, second.samples, replicates=replicates, time_course=time_course
+        table,
+        [len(first.obs), len(second.obs)],
+        strata=strata,
+        covariates=covariates,
+        depth=depth,
+        replicates=replicates,
+        times=times,
+        time_course=time_course,
+        max_lag=max_lag,
+        profiles=on == "profiles",
     )
-    design = replace(design, divides=design.divides or on == "profiles")
-    design = design.allowing(table, strata, covariates, depth)
     family = max(2, limits.pairs_of(len(genes), top))  # Even one pair is tested as in a table.
     plan, runner = Plan(family, n_resamples, as_seed(rng), fdr), Runner(threads, executor, progress)
     measure = plan.measure(method, options).symmetric()
@@ -145,6 +159,7 @@ def change(
     pairs = pd.DataFrame(dict(gene_a=genes[rows["i"]], gene_b=genes[rows["j"]]))
     pairs = pairs.assign(control=rows["control"], treated=rows["treated"], delta=rows["statistic"])
     pairs = pairs.join(columns[["pvalue", "qvalue", "resamples", "n", "estimated"]])
+    pairs = pairs.assign(**{name: rows[name] for name in LAGS if max_lag is not None})
     pairs.attrs["adjusted"] = design.record(measure, plan.seed)
     changed = rows[columns["qvalue"] <= alpha]
     changes = np.bincount(np.r_[changed["i"], changed["j"]], minlength=len(genes))

@@ -10,14 +10,15 @@ from nlc.analyses.pair import Correlation
 from nlc.arrays import Array, Seed, as_seed
 from nlc.engine.running import Runner
 from nlc.inference.counting import Plan, reaching, threshold
-from nlc.inference.design import design_of_rows
+from nlc.inference.curves import Curves
+from nlc.inference.design import read_design
 from nlc.inference.driver import Driver
-from nlc.inference.independence import Independence
 from nlc.inference.nulls import Within
 from nlc.inference.radii import CustomNull, Radii
 from nlc.inputs import as_pair
+from nlc.measures.lagged import Clock
 from nlc.measures.local import Local, raw_density
-from nlc.measures.scoring import ranked_if_enough, varying
+from nlc.measures.scoring import varying
 from nlc.messages import require_integer, warn
 from nlc.table import of_rows
 
@@ -91,7 +92,8 @@ def local_correlation(
     strata: Any = None,
     covariates: Any = None,
     depth: Any = None,
-    time_course: bool = False,
+    times: Any = None,
+    time_course: bool | None = None,
     n_resamples: int = 4000,
     rng: Seed = 0,
     threads: int | None = None,
@@ -115,7 +117,7 @@ def local_correlation(
         shuffling. It gets the complete samples, unranked.
     n_resamples : int
         Every radius gets them all, so p-values are always counted.
-    strata, covariates, depth, time_course, rng, threads, progress
+    strata, covariates, depth, times, time_course, rng, threads, progress
         As in :func:`correlate`.
 
     Notes
@@ -130,20 +132,29 @@ def local_correlation(
     0.001
     """
     require_integer("n_resamples", n_resamples, 0)
-    if null is not None and time_course:
-        raise ValueError("give a null of your own or time_course=True, not both")
     (a, b), plan = as_pair(x, y, columns=True), Plan(1, n_resamples, as_seed(rng))
     table = of_rows(np.vstack([a, b]), x, y)
-    design = design_of_rows(table.samples, 1, time_course).allowing(
-        table, strata, covariates, depth
+    design = read_design(
+        table,
+        strata=strata,
+        covariates=covariates,
+        depth=depth,
+        times=times,
+        time_course=time_course,
     )
+    if design.time_course and (null is not None or len(table) > 2):
+        raise ValueError(
+            "a time course takes two single genes and no null of your own: give null= or time_course, not both"
+        )
     a, b = np.split(design.left(table, False, plan.seed)(np.arange(len(table))), [len(a)])
     measure = Local(rank=rank, bins=bins, studentize=studentize)
     measure = measure.calibrated(plan.seed, 1, n_resamples)
     kept = ~np.isnan(np.concatenate([a, b])).any(axis=0)
     moved = kept | design.time_course  # A time course keeps its gaps in place.
-    shuffle = design.null(table, measure)
-    if len(table) > 2 and (adjustment := design.adjustment(False)):  # Groups may differ in shape.
+    shuffle = design.null(measure, not kept.all())
+    if design.courses and design.time_course:  # The samples stay in the user's order.
+        shuffle = Curves(Clock(*np.unique(design.courses.times, return_inverse=True)), measure)
+    if len(table) > 2 and (adjustment := design.adjustments[False]):  # Groups may differ in shape.
         shuffle = Within(adjustment.groups, adjustment.basis[:0], False)
     test = Radii(measure, shuffle.of(moved), a[:, moved], b[:, moved], kept[moved], null)
     n, given = int(kept.sum()), {"x": a[:, kept].copy(), "y": b[:, kept].copy()}
@@ -155,16 +166,14 @@ def local_correlation(
 
     fit, density = test.fit(plan.seed), test.densities(test.x[None])[0]
     curve, pointwise, familywise = (density - fit[0]) / fit[1], blank, blank
-    if n_resamples and n < test.null.min_points:
-        warn(Independence.untestable)
-    elif n_resamples:
-        values, runner = ranked_if_enough(measure, test.x[None]), Runner(threads, None, progress)
+    if n_resamples:
+        values, runner = test.x[None], Runner(threads, None, progress)
         thresholds, orderings = threshold(np.abs(curve)), test.orderings(values)
         extreme = np.full((2, m), int(plan.cap < orderings))  # The data count, among random draws.
         for densities in Driver(test, values, plan, runner).sample(values, plan.cap):
             gaps = measure.gaps(densities.T, fit).T
             extreme += reaching(gaps, thresholds), reaching(gaps.max(axis=0)[None], thresholds)
-        pointwise, familywise = np.minimum(1, test.null.margin * extreme / min(plan.cap, orderings))
+        pointwise, familywise = extreme / min(plan.cap, orderings)
     counts = test.counts(test.points(test.x), test.points(test.y))
     integral, statistic = (n + 2 * np.cumsum(counts)[1:]) / n**2, float(np.abs(curve).max())
     arrays = radius, integral, raw_density(counts, n), density, fit[0], curve, pointwise, familywise

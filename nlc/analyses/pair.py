@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from nlc.arrays import Array, Seed, as_seed
 from nlc.engine.running import Runner
 from nlc.inference.counting import Plan
-from nlc.inference.design import design_of_rows
+from nlc.inference.design import read_design
 from nlc.inference.driver import PAIR, Driver
 from nlc.inference.independence import unrelated
 from nlc.inference.report import tabulate
@@ -25,12 +25,14 @@ from nlc.table import of_rows
 @dataclass(frozen=True)
 class Correlation:
     """A ``statistic``, its ``pvalue``, the number ``n`` of points used over all replicates, and
-    whether p was ``estimated`` in the far tail of the null and not counted."""
+    whether p was ``estimated`` in the far tail of the null and not counted; and the best ``lag``,
+    if one was looked for."""
 
     statistic: float
     pvalue: float
     n: int
     estimated: bool = field(default=False, kw_only=True)
+    lag: float | None = field(default=None, kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,9 @@ def correlate(
     strata: Any = None,
     covariates: Any = None,
     depth: Any = None,
+    times: Any = None,
     time_course: bool | None = None,
+    max_lag: float | None = None,
     n_resamples: int | None = None,
     rng: Seed = 0,
     threads: int | None = None,
@@ -84,9 +88,9 @@ def correlate(
         ``"mi"``, ``"copula"``, ``"xi"`` or ``"omnibus"``.
     strata, covariates, depth
         As in :func:`screen`. Two genes cannot show the depth, so for counts give it.
-    time_course : bool, optional
-        Use the null that keeps each series' smoothness, in place of plain shuffling. Implied
-        by replicates. Under 7 time points it gives p = NaN.
+    times, time_course, max_lag
+        As in :func:`screen`. Replicates may share one row of times, and imply a time course.
+        A positive lag means that y follows x.
     n_resamples : int, optional
         Count exactly so many, or all orderings if there are no more; 0 skips the test. By
         default 4,095 are counted, and a p-value too small for that is followed down to 1e-12.
@@ -108,8 +112,15 @@ def correlate(
     >>> correlate(range(20), range(20), "spearman", n_resamples=999).pvalue
     0.001
     """
-    arguments = strata, covariates, depth, time_course, n_resamples, rng
-    return _tested(x, y, method, options, Runner(threads, None, progress), *arguments)[0]
+    design = dict(
+        strata=strata,
+        covariates=covariates,
+        depth=depth,
+        times=times,
+        time_course=time_course,
+        max_lag=max_lag,
+    )
+    return _tested(x, y, method, options, n_resamples, rng, threads, progress, **design)[0]
 
 
 def _tested(
@@ -117,23 +128,29 @@ def _tested(
     y: Any,
     method: str | Measure,
     options: dict[str, Any],
-    runner: Runner,
-    strata: Any = None,
-    covariates: Any = None,
-    depth: Any = None,
-    time_course: bool | None = None,
     n_resamples: int | None = None,
     rng: Seed = 0,
+    threads: int | None = None,
+    progress: bool = True,
+    **known: Any,
 ) -> tuple[Correlation, Array]:
     """The result, and the two genes as the measure saw them."""
     values, plan = np.stack(as_pair(x, y)), Plan(1, n_resamples, as_seed(rng))
-    table = of_rows(values.reshape(2, -1), x, y)
-    design = design_of_rows(table.samples, values.shape[1], time_course)
-    design = design.allowing(table, strata, covariates, depth)
+    table, (_, count, n) = of_rows(values.reshape(2, -1), x, y), values.shape
+    if count > 1:
+        for name in {"times", "strata", "depth"} & set(known):
+            if np.shape(known[name]) in [(n,), (count, n)]:
+                known[name] = np.broadcast_to(known[name], (count, n)).ravel()
+        known["replicates"] = np.repeat(range(count), n)
+    design, runner = read_design(table, **known), Runner(threads, None, progress)
     driver = Driver(*unrelated(table, design, plan.measure(method, options), plan), plan, runner)
     _, columns = tabulate(driver, pd.Index(["x", "y"]), driver.run([PAIR], 1))
     kind = OmnibusCorrelation if "part" in columns else Correlation
-    return kind(**{each.name: columns[each.name].item() for each in fields(kind)}), driver.values
+    result = kind(**{f.name: columns[f.name].item() for f in fields(kind) if f.name in columns})
+    if design.courses and result.lag is not None:
+        a, b = design.courses.clock.means(driver.values)
+        return result, np.stack(design.courses.clock.aligned(a, b, np.nan_to_num(result.lag)))
+    return result, driver.values
 
 
 def kernel_correlation(
@@ -173,8 +190,7 @@ def kernel_correlation(
     """
     options: dict[str, Any] = dict(kernel=kernel, degree=degree, gammas=gammas)
     options |= dict(standardize=standardize, inner=inner)
-    runner = Runner(arguments.pop("threads", None), None, arguments.pop("progress", True))
-    result, (a, b) = _tested(x, y, "kernel", options | {"gamma": gamma}, runner, **arguments)
+    result, (a, b) = _tested(x, y, "kernel", options | {"gamma": gamma}, **arguments)
     used = train_gamma(a, b, **options).gamma if gamma == "train" else float(gamma)
     each = np.full(len(a), np.nan)
     if not np.isnan(used):

@@ -32,6 +32,8 @@ def matrix(
     covariates: Any = None,
     depth: Any = None,
     replicates: Any = None,
+    times: Any = None,
+    max_lag: float | None = None,
     rng: Seed = 0,
     threads: int | None = None,
     executor: Executor | None = None,
@@ -44,8 +46,10 @@ def matrix(
     ----------
     data : array, sparse matrix, DataFrame or AnnData
         Genes in rows and samples in columns; an AnnData is read its own way round.
-    method, layer, strata, covariates, depth, replicates, rng, threads, executor, progress, **options
+    method, layer, strata, covariates, depth, replicates, times, max_lag
         As in :func:`screen`.
+    rng, threads, executor, progress, **options
+        Likewise.
 
     Returns
     -------
@@ -63,10 +67,19 @@ def matrix(
     table = as_table(data, layer=layer)
     advice = "use pairs(..., top=k)"
     limits.require_within(len(table), limits.MATRIX_GENES, "genes in a matrix", advice)
-    design = read_design(table.samples, replicates=replicates)
-    design = design.allowing(table, strata, covariates, depth)
+    design = read_design(
+        table,
+        strata=strata,
+        covariates=covariates,
+        depth=depth,
+        replicates=replicates,
+        times=times,
+        time_course=False,
+        max_lag=max_lag,
+    )
     plan = Plan(math.comb(len(table), 2), None, as_seed(rng))
-    measure, runner = plan.measure(method, options).symmetric(), Runner(threads, executor, progress)
+    measure = design.lagged(plan.measure(method, options).symmetric())
+    runner = Runner(threads, executor, progress)
     values = design.prepare(table, measure, plan.seed)
     cost, out = min(measure.costs(values.shape[2])), np.empty((len(table), len(table)))
     for (rows, columns), block in blocks(partial(score_block, measure), values, cost, runner):
@@ -92,7 +105,9 @@ def screen(
     covariates: Any = None,
     depth: Any = None,
     replicates: Any = None,
+    times: Any = None,
     time_course: bool | None = None,
+    max_lag: float | None = None,
     fdr: str = "bh",
     n_resamples: int | None = None,
     rng: Seed = 0,
@@ -125,10 +140,17 @@ def screen(
         the whole table to estimate them from.
     replicates : optional
         Which columns form each time course: one label for each column, a mapping from column
-        name to label, or a list of columns for each replicate. Columns are taken in time order.
-        The statistic is the mean over replicates.
+        name to label, or a list of columns for each replicate. The statistic is the mean over
+        replicates. Leave it out if every sample is a separate animal or culture.
+    times : optional
+        When each sample was taken, in the forms of ``strata``: numbers, or labels such as ZT4.
+        They may be uneven, repeated and in any order. Without them, columns are even steps.
     time_course : bool, optional
-        Use the null that keeps each series' smoothness. Implied by ``replicates``.
+        Compare with random curves as smooth as the genes; implied by ``times`` and ``replicates``.
+        False shuffles instead. With the times as ``strata``, only what happens within a time counts.
+    max_lag : float, optional
+        Shift the courses by up to this much either way, in the units of ``times``, and report the
+        best ``lag``: positive if the gene follows the marker. The p-value allows for the search.
     fdr : {"bh", "storey"}
         The kind of q-value, as in :func:`qvalues`.
     n_resamples : int, optional
@@ -164,8 +186,17 @@ def screen(
     row = len(table) if is_trait else find_gene(table.genes, marker)
     if not len(others := np.delete(np.arange(len(table) + is_trait), row)):
         raise ValueError("the table has no gene besides the marker")
-    design = read_design(table.samples, replicates=replicates, time_course=time_course)
-    design, genes = design.allowing(table, strata, covariates, depth), table.genes
+    design = read_design(
+        table,
+        strata=strata,
+        covariates=covariates,
+        depth=depth,
+        replicates=replicates,
+        times=times,
+        time_course=time_course,
+        max_lag=max_lag,
+    )
+    genes = table.genes
     if is_trait:
         trait = as_numbers(per_sample(table.samples, marker, "the marker"), "the marker")
         table = table.with_trait(trait, marker := getattr(marker, "name", None) or "the marker")
@@ -188,7 +219,9 @@ def pairs(
     covariates: Any = None,
     depth: Any = None,
     replicates: Any = None,
+    times: Any = None,
     time_course: bool | None = None,
+    max_lag: float | None = None,
     fdr: str = "bh",
     n_resamples: int | None = None,
     rng: Seed = 0,
@@ -203,9 +236,9 @@ def pairs(
     ----------
     top : int, optional
         Return only the first so many rows of the full result, and hold no more than those.
-    data, method, layer, strata, covariates, depth, replicates, time_course, fdr, n_resamples, rng
-        As in :func:`screen`.
-    threads, executor, progress, **options
+    data, method, layer, strata, covariates, depth, replicates, times, time_course, max_lag
+        As in :func:`screen`. A positive lag means that ``gene_b`` follows ``gene_a``.
+    fdr, n_resamples, rng, threads, executor, progress, **options
         Likewise.
 
     Returns
@@ -227,8 +260,16 @@ def pairs(
     0  MARKER   LINE
     """
     table = as_table(data, layer=layer)
-    design = read_design(table.samples, replicates=replicates, time_course=time_course)
-    design = design.allowing(table, strata, covariates, depth)
+    design = read_design(
+        table,
+        strata=strata,
+        covariates=covariates,
+        depth=depth,
+        replicates=replicates,
+        times=times,
+        time_course=time_course,
+        max_lag=max_lag,
+    )
     plan = Plan(limits.pairs_of(len(table), top), n_resamples, as_seed(rng), fdr)
     measure, runner = plan.measure(method, options).symmetric(), Runner(threads, executor, progress)
     driver = Driver(*unrelated(table, design, measure, plan), plan, runner)
@@ -262,6 +303,6 @@ def adjusted(
     """
     table = as_table(data, layer=layer)
     limits.require_table(*table.values.shape)
-    design = read_design(table.samples).allowing(table, strata, covariates, depth)
+    design = read_design(table, strata=strata, covariates=covariates, depth=depth)
     left = design.left(table, get_measure(method, {}).linear, as_seed(rng))
     return pd.DataFrame(table.made(left)[:], table.genes, table.samples, copy=False)

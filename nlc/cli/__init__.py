@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 import sys
 import warnings
 from collections.abc import Callable, Sequence
@@ -79,9 +80,12 @@ def _add_shared(command: argparse.ArgumentParser) -> None:
     add("--samples SHEET", "a table with one row for each sample (default: an h5ad's obs)")
     add("--strata COLUMN", "count only dependence within its groups; may repeat", action="append")
     add("--covariates COLUMN", "count only dependence beyond it; may repeat", action="append")
-    add("--time-course", "the samples are consecutive time points", action="store_true")
+    add("--time COLUMN", "the sheet's column of times, which makes a time course")
+    add(
+        "--time-course", "compare with random curves, or not", action=argparse.BooleanOptionalAction
+    )
     add("--replicates COLUMN", "the sheet's column that says which time course a sample is in")
-    add("--time COLUMN", "the sheet's column of times (default: the table's order)")
+    add("--max-lag TIME", "look for the best lag up to this, either way", type=float)
     add = _adder(design.add_mutually_exclusive_group())
     add("--depth COLUMN", "sequencing depths (default: estimated, if the table needs them)")
     add("--no-depth", "take counts as they are", dest="depth", action="store_false", default=None)
@@ -107,6 +111,13 @@ def say(message: object) -> None:
     print("nlc:", *str(message).split(), file=sys.stderr)
 
 
+def _in_options(message: object) -> str:
+    """The library's words, with its arguments written as the command's options."""
+    text = re.sub(r"\b(depth|time_course)=False", r"--no-\1", str(message))
+    text = re.sub(r"\b(depth|strata|replicates|time)s?=", r"--\1", text)
+    return text.replace("-time_course", "-time-course").replace("max_lag", "--max-lag")
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status."""
     arguments = parser().parse_args(argv)
@@ -114,10 +125,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         from nlc.cli import commands
 
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: say(
-                "warning: "
-                + str(message).replace("depth=False", "--no-depth").replace("depth=", "--depth")
-            )
+            warnings.showwarning = lambda message, *_, **__: say(f"warning: {_in_options(message)}")
             getattr(commands, arguments.command)(arguments)
     except BrokenPipeError:  # The reader, such as head, has seen enough.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -128,7 +136,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         say("error: out of memory: keep fewer genes with --most-variable, or fewer rows with --top")
         return 1
     except (ValueError, TypeError, OSError) as error:
-        named = isinstance(error, OSError) and error.filename
-        say(f"error: {error.filename}: {error.strerror}" if named else f"error: {error}")  # type: ignore[union-attr]
+        file = getattr(error, "filename", None)
+        say(
+            f"error: {file}: {getattr(error, 'strerror', '')}"
+            if file
+            else f"error: {_in_options(error)}"
+        )
         return 1
     return 0

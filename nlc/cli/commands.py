@@ -58,15 +58,15 @@ def change(args: Namespace) -> None:
     labels, *names = two_conditions(sheet, args)
     if not (used := labels.isin(names)).all():
         say(f"dropped {(~used).sum()} samples of other conditions, or of none")
-    order, design = course_arguments(sheet[used], args, labels[used])
-    sides = [order[labels[order] == name] for name in names]
+    sides = [sheet.index[labels == name] for name in names]
     whole = whole.take(samples=whole.samples.get_indexer(order := sides[0].append(sides[1])))
     table = _filtered(whole, args)
     control, treated = (table.take(samples=labels[order].to_numpy() == name) for name in names)
     groups = {names[0]: control, names[1]: treated}
     sizes = [f"{name!r} ({len(group.obs)} samples)" for name, group in groups.items()]
     say(f"control {sizes[0]} against treated {sizes[1]}")
-    design |= dict(on=args.on, null=args.null) | confounders(sheet.loc[order], args, whole)
+    design = course_arguments(sheet.loc[order], args) | confounders(sheet.loc[order], args, whole)
+    design |= dict(on=args.on, null=args.null)
     with _run_arguments(args) as run:
         result = nlc.change(control, treated, args.method, top=args.top, **design, **run).pairs
     if args.on == "samples":
@@ -82,10 +82,7 @@ def change(args: Namespace) -> None:
 
 def _one_condition(args: Namespace) -> tuple[Table, dict[str, Any]]:
     whole, sheet = _load(args)
-    order, design = course_arguments(sheet, args)
-    if args.time:
-        whole, sheet = whole.take(samples=whole.samples.get_indexer(order)), sheet.loc[order]
-    return _filtered(whole, args), design | confounders(sheet, args, whole)
+    return _filtered(whole, args), course_arguments(sheet, args) | confounders(sheet, args, whole)
 
 
 def _load(args: Namespace) -> tuple[Table, pd.DataFrame]:
@@ -115,7 +112,7 @@ def _load(args: Namespace) -> tuple[Table, pd.DataFrame]:
             raise ValueError(f"--log needs values of 0 or more, but {listed(below, 3)} go below")
         table = replace(table, values=table.values.astype(float))
         np.log2(table.stored + 1, out=table.stored)
-    return table, sheet
+    return replace(table, obs=sheet), sheet
 
 
 def _filtered(table: Table, args: Namespace) -> Table:
@@ -155,7 +152,7 @@ def _run_arguments(args: Namespace) -> Iterator[dict[str, Any]]:
 
 
 def _pearson(first: Any, second: Any, table: Table, result: pd.DataFrame) -> Array:
-    """Pearson's r for pairs of named genes under the result's design, as [condition, pair]."""
+    """Pearson's r for pairs of named genes under the result's design and lags, as [condition, pair]."""
     note, measure = result.attrs["adjusted"], MEASURES["pearson"]
     if two := note.design.treated.any():
         with warnings.catch_warnings(action="ignore"):  # Whatever it has to say has been said.
@@ -170,6 +167,11 @@ def _pearson(first: Any, second: Any, table: Table, result: pd.DataFrame) -> Arr
         rows, (i, j) = only_needed(values, both[:, some])
         x = rows[:]
         out[:, some] = test.scores(x, i, j) if two else score_pairs(measure, x, x, i, j)
+        if "lag" in result:
+            lagged, lags = note.design.lagged(measure), result.lag.to_numpy()[some]
+            for lag in np.unique(lags[~np.isnan(lags)]):
+                at = lags == lag
+                out[0, some][at] = score_pairs(replace(lagged, lags=[lag]), x, x, i[at], j[at])[0]
     return out
 
 

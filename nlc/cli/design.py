@@ -1,6 +1,7 @@
 """Joining a sample sheet to a table, and reading the experiment's design from it."""
 
 from argparse import Namespace
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -28,7 +29,7 @@ def join_sheet(table: Table, args: Namespace) -> pd.DataFrame:
         if named and table.obs.empty:
             raise ValueError(f"{named[0]} names a column of a sample sheet: add --samples")
         return table.obs.astype(str).where(table.obs.notna(), "")
-    if not named:
+    if not (named or args.time_course or args.max_lag):
         raise ValueError(f"say what to take from --samples, with --{', --'.join(options)}")
     return by_name(table.samples, read_samples(args.samples), "the sample sheet")
 
@@ -64,23 +65,14 @@ def confounders(sheet: pd.DataFrame, args: Namespace, whole: Table) -> dict[str,
     return found | {"depth": whole if depth is None else depth}
 
 
-def course_arguments(
-    sheet: pd.DataFrame, args: Namespace, conditions: pd.Series | None = None
-) -> tuple[pd.Index, dict[str, Any]]:
-    """The samples in time order, and the ``replicates`` and ``time_course`` arguments."""
-    order, replicates = sheet.index, column(sheet, args.replicates)
+def course_arguments(sheet: pd.DataFrame, args: Namespace) -> dict[str, Any]:
+    """The arguments that describe time courses."""
+    times = column(sheet, args.time)
     if args.time:
-        times = pd.to_numeric(column(sheet, args.time), errors="coerce")
-        if len(text := sheet[args.time][times.isna()].unique()):
-            raise ValueError(f"times must be numbers, not {listed(text, 3)}")
-        order = times.sort_values(kind="stable").index
-        keys = [key for key in (conditions, replicates) if key is not None] or [0 * times]
-        courses = times[order].groupby(keys).agg(tuple)
-        if courses.nunique() > 1 or len(set(courses.iloc[0])) < len(courses.iloc[0]):
-            advice = "check --replicates and --time"
-            raise ValueError(f"each time course must have the same times, once each: {advice}")
-    time_course = True if args.time_course or args.time else None
-    return order, dict(replicates=replicates, time_course=time_course)
+        with suppress(ValueError):  # Labels such as ZT4 are for the library to read.
+            times = numbers(sheet, args.time, args.decimal)
+    found = dict(replicates=column(sheet, args.replicates), times=times)
+    return found | dict(time_course=args.time_course, max_lag=args.max_lag)
 
 
 def two_conditions(sheet: pd.DataFrame, args: Namespace) -> tuple[pd.Series, str, str]:

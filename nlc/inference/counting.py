@@ -98,7 +98,7 @@ class Test:
 
     def width(self, x: Array) -> int:
         """The length of a row of noise."""
-        return x.shape[2]
+        return self.null.width(x)
 
     def orderings(self, x: Array) -> float:
         """How many different draws there are."""
@@ -107,7 +107,7 @@ class Test:
     def costs(self, x: Array) -> tuple[float, float]:
         """Rough nanoseconds for one statistic: with noise of its own, and among many."""
         direct, block = np.multiply(self.measure.costs(x.shape[2]), x.shape[1])
-        return direct + 40 * x.shape[1] * x.shape[2], min(direct, block)
+        return direct + self.null.cost(x), min(direct, block)
 
     def in_grids(self, x: Array) -> bool:
         """Whether both genes may be resampled: see `draws`."""
@@ -158,7 +158,7 @@ def draws(
                     null = test.strengths(rows, columns).T.reshape(len(run), -1)
                     yield np.arange(len(i))[which][run], null[:, int(first == 0) :]
             continue
-        most = min(_HELD / len(a), math.ceil(CACHED / max(n, x[0].size)))
+        most = min(_HELD / len(a), math.ceil(test.null.overhead * CACHED / max(n, x[0].size)))
         for some in slices(slice(max(start, int(not listed)), stop), most):
             shape = some.stop - some.start, n
             noise = test.null.listed(n, some) if listed else rng.standard_normal(shape)

@@ -1,14 +1,15 @@
 """Sequencing depth: whether a table shows it, how deep each sample is, and the counts behind it."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from nlc.arrays import CACHED, Array
+from nlc.inputs import sample_numbers
 from nlc.messages import listed, warn
-from nlc.table import Table
+from nlc.table import Table, as_table
 
 FEWEST_GENES = 100  # With fewer, a module of related genes could pass for depth.
 _MANY_ZEROS = 0.1  # From this share on, a normalized table's zeros may betray the depth.
@@ -42,7 +43,20 @@ class Depth:
         return replace(self, sizes=self.sizes[samples], units=units)
 
 
-def given_depth(table: Table, columns: Array) -> Depth:
+def read_depth(table: Table, given: Any, widths: list[int], raw_only: bool) -> Depth | None:
+    """The ``depth`` argument in any of its forms. With ``raw_only``, only raw counts have one."""
+    if given is None or isinstance(given, bool | np.bool_):
+        return _estimated(table, table, raw_only) if given is None or given else None
+    if isinstance(given, Table) or sum(side > 1 for side in getattr(given, "shape", ())) > 1:
+        layer = table.layer if table.layer in getattr(given, "layers", ()) else None
+        return _estimated(table, as_table(given, "depth", layer).like(table), raw_only)
+    depth = _given(table, sample_numbers(table.obs, given, "depth", widths))
+    if raw_only and not depth.raw:
+        raise ValueError("in time courses, replicates and profiles, depth needs raw counts")
+    return depth
+
+
+def _given(table: Table, columns: Array) -> Depth:
     """The user's own depths, with the way back to the table's counts if there is one."""
     if len(columns) > 1:
         raise ValueError(f"depth must be one column, not {len(columns)}")
@@ -51,7 +65,7 @@ def given_depth(table: Table, columns: Array) -> Depth:
     return _scale(table, sizes / sizes.mean(), [sizes])
 
 
-def estimated_depth(table: Table, whole: Table, raw_only: bool) -> Depth | None:
+def _estimated(table: Table, whole: Table, raw_only: bool) -> Depth | None:
     """The depth of a table that needs it, from the ``whole`` table that it was taken from."""
     n = len(whole.obs)
     depth, some = _scale(whole, np.ones(n), []), _some(whole)

@@ -138,13 +138,22 @@ class Driver:
     def _dearer(self, total: int, orderings: float) -> bool:
         """Whether counting a stage would cost more than a walk, if one is allowed."""
         counting = min(total, orderings) * self._draw_cost(total, orderings)
-        return self.plan.n_resamples is None and counting > _WALK * self.test.costs(self.values)[0]
+        walking = _WALK * self.test.costs(self.values)[0] * self.test.null.overhead
+        return self.plan.n_resamples is None and counting > walking
 
     def _walk(self, row: Array) -> Array:
         pair = self.values if row["i"][0] < row["j"][0] else self.values[::-1]
         rng = generator(self.plan.seed, Stream.WALKING, int(row["i"][0]), int(row["j"][0]))
-        depth = self._depth() / self.test.null.margin
-        return look_up(row, walk(self.test, pair, rng), depth)
+        return look_up(row, walk(self.test, pair, rng), self._depth())
+
+    def needed(self, i: int, j: int, pvalue: float) -> float:
+        """About the strength at which a pair would get this p-value; infinity if it never could."""
+        pair, rng = self.values[np.array([i, j])], generator(self.plan.seed, Stream.WALKING)
+        for level in walk(self.test, pair, rng):
+            strength = level.sample[-1 - int(min(pvalue / level.unit, len(level.sample) - 1))]
+            if strength < level.reach:
+                return strength
+        return math.inf
 
     def _shared_tail(self, n: int) -> Iterator[Level]:
         """Untied pairs of n points all have the null of the ranks 1 to n."""

@@ -56,6 +56,11 @@ class Groups:
         return 4 * self.labels + np.fmin(x / (1 + abs(x)), 2)
 
 
+def smaller_sides(strata: Array, treated: Array) -> Array:
+    """For each sample, how many samples its stratum has in the condition with fewer."""
+    return np.minimum(*(np.bincount(strata, treated == k) for k in (0, 1)))[strata]
+
+
 def alike(strata: Array, covariates: Array, least: float) -> Groups:
     """Halve each stratum at the median of one covariate after another, into groups of ``least`` or more."""
     labels, count = np.empty(len(strata), int), 0

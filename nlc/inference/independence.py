@@ -7,11 +7,12 @@ import numpy as np
 
 from nlc.arrays import CACHED, Array, only_needed, slices
 from nlc.inference.counting import Plan, Test
+from nlc.inference.curves import Curves
 from nlc.inference.design import Design
 from nlc.inference.nulls import Shuffle
 from nlc.measures.base import Measure, ignorable_ties
 from nlc.measures.fast.ranks import tied_couples
-from nlc.measures.scoring import Case, complete_cases, score_pairs, shared_points
+from nlc.measures.scoring import Case, complete_cases, ranked_if_enough, score_pairs, shared_points
 from nlc.table import Table
 
 _AT_ONCE = 2**15  # Statistics from one call of the measure, in so few first genes that blocks pay.
@@ -19,24 +20,29 @@ _AT_ONCE = 2**15  # Statistics from one call of the measure, in so few first gen
 
 @dataclass(frozen=True, eq=False)
 class Independence(Test):
-    """Resample the first gene of each pair by the null, and score the pair again."""
+    """Resample one gene of each pair by the null, and score the pair again."""
 
     family: int = 1
     ranked: bool = False  # Whether every gene holds the ranks 1 to n, whatever the measure.
-    untestable = "a time course of under 7 points has no valid test, so p-values are NaN; the statistics stand"
 
     def in_grids(self, x: Array) -> bool:
-        """Only the values matter to such a null, and not their places."""
-        return self.null.exchangeable and x.shape[1] == 1
+        """Only the values matter to such a test, and not their places."""
+        return self.null.exchangeable and x.shape[1] == 1 and "lag" not in self.measure.extras
+
+    def _seen(self, x: Array) -> Array:
+        """Curves are fitted to values, so their table is not yet ranked."""
+        return ranked_if_enough(self.measure, x) if isinstance(self.null, Curves) else x
+
+    def strengths(self, x: Array, y: Array) -> Array:
+        return super().strengths(a := self._seen(x), a if y is x else self._seen(y))
 
     def observe(self, values: Array, i: Array, j: Array) -> dict[str, Array]:
-        statistic, *extras = score_pairs(self.measure, values, values, i, j)
-        strength, each = self.measure.strength(statistic), shared_points(values, values, i, j)
-        n, plain = each.sum(axis=1), self.in_grids(values)
+        statistic, *extras = score_pairs(self.measure, seen := self._seen(values), seen, i, j)
+        strength, plain = self.measure.strength(statistic), self.in_grids(values)
+        n = shared_points(values, values, i, j).sum(axis=1)
         by_size = np.array([self.null.orderings(size) for size in range(21)], float)
-        orderings = by_size[np.minimum(n, 20)] if plain else self.orderings(values)
         columns = dict(statistic=statistic, n=n, strength=strength, tested=strength)
-        columns["orderings"] = np.where(each.min(axis=1) >= self.null.min_points, orderings, 0.0)
+        columns["orderings"] = by_size[np.minimum(n, 20)] if plain else self.orderings(values)
         on_ranks = self.ranked or self.measure.uses_ranks
         if plain and on_ranks and type(self.null) is Shuffle and self.family > 1:
             ties = tied_couples(values[:, 0])
@@ -51,20 +57,34 @@ class Independence(Test):
         return ((which, x[:, None], y[:, None], a, b) for which, x, y, a, b in found)
 
     def resampled(self, x: Array, y: Array, i: Array, j: Array, noise: Array) -> Array:
+        if not self.null.either_gene:
+            return self._redrawn(x, y, i, j, noise, 1)
+        out, heads, order = np.empty((len(i), len(noise))), noise[:, 0] > 0, np.argsort(j)
+        out[:, heads] = self._redrawn(x, y, i, j, noise[heads], 1)
+        out[np.ix_(order, ~heads)] = self._redrawn(y, x, j[order], i[order], noise[~heads], -1)
+        return out
+
+    def _redrawn(self, x: Array, y: Array, i: Array, j: Array, noise: Array, way: int) -> Array:
+        """The strengths with x resampled. If the ``way`` is -1, x is the measure's second gene."""
         out, count = np.empty((len(i), len(noise))), len(noise)
         # Pairs with first genes of their own take far more memory than those that share one.
         sharing = len(i) / (1 + np.count_nonzero(np.diff(i)))
-        for some in slices(len(i), min(_AT_ONCE, 2 * CACHED * sharing / x[0].size) / count):
+        most = min(_AT_ONCE, 2 * CACHED * sharing / x[0].size)
+        for some in slices(len(i), most / count) if count else ():
             (first, a), (second, b) = only_needed(x, i[some]), only_needed(y, j[some])
             drawn = self.null.resample(first, noise).reshape(-1, *x.shape[1:])
+            tables = self._seen(drawn), self._seen(second)
             listed = (a[:, None] * count + np.arange(count)).ravel(), np.repeat(b, count)
-            out[some] = score_pairs(self.measure, drawn, second, *listed)[0].reshape(-1, count)
+            out[some] = score_pairs(self.measure, *tables[::way], *listed[::way])[0].reshape(
+                -1, count
+            )
         return self.measure.strength(out)
 
 
 def unrelated(table: Table, design: Design, measure: Measure, plan: Plan) -> tuple[Test, Array]:
     """The test that pairs of a table's rows are unrelated, and the table that it works on."""
-    adjustment = design.adjustment(measure.linear)
-    ranked = bool(adjustment and adjustment.gives_ranks and not np.isnan(table.stored).any())
-    test = Independence(measure, design.null(table, measure), plan.family, ranked)
-    return test, design.prepare(table, measure, plan.seed)
+    measure, gaps = design.lagged(measure), bool(np.isnan(table.stored).any())
+    adjustment, null = design.adjustments[measure.linear], design.null(measure, gaps)
+    ranked = bool(adjustment and adjustment.gives_ranks and not gaps)
+    values = design.prepare(table, measure, plan.seed, rank=not isinstance(null, Curves))
+    return Independence(measure, null, plan.family, ranked), values

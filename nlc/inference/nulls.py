@@ -1,6 +1,6 @@
 """Nulls: each turns rows of independent normal numbers, called noise, into resampled data.
 
-A small step in the noise is a small change in the data, and the noise 0, 1, 2, ... is no change.
+A small step in the noise is a small change in the data. To a shuffle, 0, 1, 2, ... is no change.
 """
 
 import itertools
@@ -13,15 +13,22 @@ import numpy as np
 
 from nlc.arrays import Array
 from nlc.inference.groups import Groups
-from nlc.measures.base import MIN_POINTS
 
 
 class Shuffle:
     """Any order is as likely as any other. Assumes that the samples are exchangeable."""
 
-    min_points: ClassVar[int] = MIN_POINTS
-    margin: ClassVar[float] = 1.0
-    exchangeable: bool = True
+    exchangeable: bool = True  # Whether only the values matter to it, and not their places.
+    either_gene: ClassVar[bool] = False  # Whether the sign of the first noise says which is drawn.
+    overhead: ClassVar[float] = 1  # How much dearer its draws are in small batches.
+
+    def width(self, x: Array) -> int:
+        """The length of a row of noise."""
+        return x.shape[2]
+
+    def cost(self, x: Array) -> float:
+        """Rough nanoseconds for one draw of a gene."""
+        return 40 * x.shape[1] * x.shape[2]
 
     def orderings(self, n: int) -> float:
         """How many different draws there are, or infinity if too many to list."""
@@ -37,9 +44,13 @@ class Shuffle:
     def resample(self, x: Array, noise: Array) -> Array:
         """Reorder each gene of ``x``: the result is indexed [gene, draw, replicate, sample].
 
-        All replicates get the same draw.
+        All replicates get the same draw, and gaps stay in place.
         """
-        return np.take(x, np.argsort(noise), axis=-1).swapaxes(1, 2)
+        if not np.isnan(x.sum()):
+            return np.take(x, np.argsort(noise), axis=-1).swapaxes(1, 2)
+        x = x[:, None]
+        moved = np.take_along_axis(x, np.argsort(noise[:, None] + 0 * x), axis=-1)
+        return np.take_along_axis(moved, np.argsort(np.isnan(x), stable=True).argsort(), axis=-1)
 
     def of(self, samples: Array) -> "Shuffle":
         """The same null for some of the samples, or for them in another order."""
@@ -81,37 +92,21 @@ class Within(Shuffle):
         return Within(groups, self.basis[:, samples], self.exchangeable)
 
 
-class FlipWaves(Shuffle):
-    """Write a series as a sum of cosine waves, flip the sign of each at random, and put the
-    series' own values in the order of the result. Slow waves stay slow, so smoothness is kept.
+@dataclass(frozen=True, eq=False)
+class Exchange(Shuffle):
+    """Give each replicate another's whole course. ``places`` are its samples, with -1 for none."""
 
-    Assumes that the series is stationary, with evenly spaced points. Giving back the original
-    values roughens a draw slightly, so up to 6.8% of independent AR(1) pairs would pass at 5%.
-    p-values are multiplied by ``margin`` to make up for it. Under seven points, even the most
-    extreme pair could not reach 0.05.
-    """
+    exchangeable = False
+    places: Array
 
-    min_points, margin, exchangeable = 7, 4 / 3, False
-
-    def orderings(self, n: int) -> float:
-        return 2 ** (n - 1) if n < 62 else math.inf
-
-    def listed(self, n: int, draws: slice) -> Array:
-        return -(np.r_[draws][:, None] >> np.arange(n)[::-1] & 1)
+    def width(self, x: Array) -> int:
+        return len(self.places)
 
     def resample(self, x: Array, noise: Array) -> Array:
-        from scipy.fft import dct, idct
-
-        series = x.copy()
-        for course in series.reshape(-1, x.shape[-1]):  # Gaps are bridged by straight lines.
-            if len(seen := np.flatnonzero(~np.isnan(course))):
-                course[:] = np.interp(np.arange(len(course)), seen, course[seen] - course[seen[0]])
-        waves = dct(series)[:, None] * np.where(noise < 0, -1, 1)[:, None]
-        # Rounded, so that a tie is settled by position and not by the processor.
-        size = np.maximum(np.ptp(series, axis=-1)[:, None, :, None], 1e-300)
-        drawn = np.round(idct(waves) / size, 9) + 0 * x[:, None]  # Gaps stay gaps.
-        np.put_along_axis(drawn, np.argsort(drawn, kind="stable"), np.sort(x)[:, None], axis=-1)
-        return drawn
+        sources = np.full((len(noise), x.shape[2] + 1), -1)
+        sources[:, self.places] = self.places[np.argsort(noise)]
+        padded = np.concatenate([x, np.full((len(x), 1, 1), np.nan)], axis=2)
+        return np.take(padded, sources[:, :-1], axis=-1).swapaxes(1, 2)
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,7 +16,7 @@ import numpy as np
 from nlc.arrays import Array
 from nlc.inference.adjustment import Luck
 from nlc.inference.design import Design
-from nlc.inference.groups import Groups
+from nlc.inference.groups import Groups, smaller_sides
 from nlc.inference.nulls import Labels
 from nlc.measures.base import MIN_POINTS, Measure
 from nlc.measures.fast.ranks import heavily_tied, midranks
@@ -35,21 +35,33 @@ class Pool:
 
     def __init__(self, table: Table, design: Design, measure: Measure, seed: int) -> None:
         self.table, self.design, self.measure, self.luck = table, design, measure, Luck(table, seed)
-        self.axis, treated = 1 if design.time_course else 2, design.treated
-        strata = 0 * treated if design.strata is None else design.strata
-        if design.time_course:  # Whole courses swap labels.
-            treated = treated[[each[0] for each in design.replicates]]
-            strata = 0 * treated
+        treated, courses = design.treated, design.courses
+        strata = among = 0 * treated if design.strata is None else design.strata
+        self.axis = 1 if design.time_course else 2
+        if courses and design.time_course:
+            if (
+                len(courses.places) == 2
+                and design.max_lag is None
+                and courses.clock.counts.max() > 1
+            ):
+                self.axis, among = 2, np.unique(courses.times, return_inverse=True)[1]
+            else:  # Whole courses swap labels, and otherwise samples of one time do.
+                treated = treated[courses.places.max(axis=1)]
+                strata = among = 0 * treated
+            if len(treated) > 2 and not courses.timed and (courses.places < 0).any():
+                raise ValueError(
+                    "the two conditions' time courses have unequal lengths: give times="
+                )
         self.cells = Groups(2 * strata + treated)
         self.blocks, self.spent = _blocks(0 * strata if design.matched else strata, treated)
         scored = np.isin(np.arange(len(treated)), np.hstack([np.r_[b] for b in self.blocks]))
-        self.labels = Labels(treated, np.where(scored, strata, -1 - treated))
+        self.labels = Labels(treated, np.where(scored, among, -1 - treated))
         self.reported = [*self.blocks[:-1], _sides(np.r_[*self.blocks[-1], self.spent], treated)]
         self.left_out = np.setdiff1d(np.flatnonzero(~scored), self.spent)
         self.adjustments: list[tuple[Array, Any]] = []
         if not design.divides and (design.covariates is not None or design.depth):
             sides = (np.flatnonzero(design.treated == k) for k in (0, 1))
-            self.adjustments = [(s, design.take(s).adjustment(measure.linear)) for s in sides]
+            self.adjustments = [(s, design.take(s).adjustments[measure.linear]) for s in sides]
 
     @property
     def caution(self) -> float:
@@ -104,7 +116,7 @@ def _sides(units: Array, treated: Array) -> Block:
 
 def _blocks(strata: Array, treated: Array) -> tuple[list[Block], Array]:
     """The blocks, and the first sample of each small stratum in each condition, which is in none."""
-    sizes = np.minimum(*(np.bincount(strata, treated == k) for k in (0, 1)))[strata]
+    sizes = smaller_sides(strata, treated)
     small = np.flatnonzero((sizes > 1) & (sizes < _ALONE))
     spent = small[np.unique((2 * strata + treated)[small], return_index=True)[1]]
     groups = [np.flatnonzero(strata == s) for s in np.unique(strata[sizes >= _ALONE])]

@@ -9,6 +9,7 @@ import numpy as np
 from nlc import limits
 from nlc.arrays import CACHED, Array, Stream, generator, slices
 from nlc.inference.counting import Test, threshold
+from nlc.inference.courses import Courses
 from nlc.inference.design import Design
 from nlc.inference.driver import Driver, new_rows
 from nlc.inference.nulls import Labels
@@ -97,12 +98,15 @@ def _distances(profiles: Array) -> Array:
 def on_profiles(
     table: Table, design: Design, measure: Measure, null: str | None
 ) -> tuple[Profiles, Array]:
-    """The test, and its table. Without strata, a sample's time is its place in its replicate."""
-    advice, columns = "keep the most variable ones", np.concatenate(design.replicates)
+    """The test, and its table. Strata, if there are any, stand for the times."""
+    advice, courses = "keep the most variable ones", cast(Courses, design.courses)
     limits.require_within(len(table), limits.PROFILE_GENES, "genes on profiles", advice)
-    places = np.concatenate([np.arange(len(each)) for each in design.replicates])
-    treated = design.treated[columns]
-    labels = Labels(treated, places if design.strata is None else design.strata)
+    columns = np.flatnonzero(courses.replicate >= 0)
+    treated, points = (
+        design.treated[columns],
+        courses.times if design.strata is None else design.strata,
+    )
+    labels = Labels(treated, points[columns])
     times = [labels.strata[treated == k] for k in (0, 1)]
     replicated = any(len(set(each)) < len(each) for each in times)
     null = null or ("labels" if replicated else "genes")

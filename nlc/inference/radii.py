@@ -55,7 +55,12 @@ class Radii(Test):
 
     def resampled(self, x: Array, y: Array, i: Array, j: Array, noise: Array) -> Array:
         if self.custom is None:
-            return self.densities(self.null.resample(x, noise)[0]).T
+            tails = (noise[:, 0] <= 0) & self.null.either_gene
+            out = np.empty((len(noise), self.measure.grid_size(int(self.kept.sum()))))
+            for which, own in (~tails, self), (tails, replace(self, x=self.y, y=self.x)):
+                if which.any():
+                    out[which] = own.densities(self.null.resample(own.x[None], noise[which])[0])
+            return out.T
         x, y, found = np.squeeze(self.x.T), np.squeeze(self.y.T), []
         for seed in noise[:, :2].copy().view(np.uint64):
             a, b = as_pair(*self.custom(x, y, np.random.default_rng(seed)), columns=True)

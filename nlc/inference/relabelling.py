@@ -15,6 +15,7 @@ from nlc.measures.scoring import ranked_if_enough, score_block, score_pairs, sha
 from nlc.messages import listed, warn
 from nlc.table import Table
 
+LAGS = "lag_control", "lag_treated"
 _MANY_PAIRS = 2000  # So many are scored a draw at a time, which lets blocks pay.
 
 
@@ -60,7 +61,8 @@ class Relabelling(Test):
 
     def scores(self, values: Array, i: Array, j: Array) -> Array:
         """The pairs' statistics in the control and in the treated."""
-        return self._mean(self._compare(cells, i, j) for cells in self._cells(values))[:2]
+        each = ([score_pairs(self.measure, t, t, i, j)[0] for t in b] for b in self._cells(values))
+        return self._mean(each)
 
     def width(self, x: Array) -> int:
         return len(self.null.treated)
@@ -80,6 +82,9 @@ class Relabelling(Test):
         # The test scores the data again, but with their ties blurred.
         tested = self.resampled(values, values, i, j, np.arange(self.width(values))[None])[:, 0]
         columns = dict(control=control, treated=treated, statistic=delta, n=n, strength=abs(delta))
+        if "lag" in self.measure.extras:
+            for name, cell in zip(LAGS, self._cells(values)[0], strict=True):
+                columns[name] = score_pairs(self.measure, cell, cell, i, j)[-1]
         return columns | dict(
             tested=tested / self.caution, orderings=np.full(len(i), orderings * (orderings > 2))
         )
@@ -125,6 +130,7 @@ def on_samples(
     table: Table, design: Design, measure: Measure, plan: Plan
 ) -> tuple[Relabelling, Array]:
     """The test for two conditions' columns side by side, and the table that it works on."""
+    measure = design.lagged(measure)
     if np.isnan(table.stored).any():
         # Gaps move with every shuffle, making new kinds of pair to calibrate: budget for many.
         measure = measure.calibrated(plan.seed, 10_000 * plan.family, None)

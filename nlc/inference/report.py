@@ -11,6 +11,7 @@ from nlc import limits
 from nlc.arrays import DENSE, Array, by_rows, slices
 from nlc.engine.running import TASK
 from nlc.engine.tiles import best_rows, blocks, largest, pairs_in, tiles
+from nlc.inference.curves import Curves
 from nlc.inference.driver import Driver
 from nlc.inference.fdr import qvalues_among
 from nlc.messages import listed, warn
@@ -54,7 +55,7 @@ def tabulate(
 
     def noted() -> Iterator[Array]:
         for rows in finished:
-            rows["pvalue"] = p = np.minimum(1, test.null.margin * rows["pvalue"])
+            p = rows["pvalue"]
             distinct, counts = np.unique(p[~np.isnan(p)], return_counts=True)
             tally.update(dict(zip(distinct.tolist(), counts.tolist(), strict=True)))
             missing = np.isnan(rows["statistic"])
@@ -77,12 +78,26 @@ def tabulate(
     distinct, counts = np.reshape(sorted(tally.items()), (-1, 2)).T
     columns = {name: rows[name] for name in ("statistic", "pvalue")}
     columns["qvalue"] = qvalues_among(rows["pvalue"], distinct, counts, driver.plan.fdr)
+    silent = np.fmin.reduce(columns["qvalue"], initial=np.nan) > 0.05
+    if silent and isinstance(test.null, Curves) and driver.plan.family > 1:
+        _explain_silence(driver, rows[np.nanargmin(rows["pvalue"])])
     columns |= {name: rows[name].astype(np.int64) for name in ("n", "resamples")}
     for name, codes in test.measure.extras.items():
         if name in (rows.dtype.names or ()):
             known = np.where(np.isnan(rows["statistic"]), -1, rows[name])
             columns[name] = np.take([*codes, ""], known.astype(int)) if codes else rows[name]
     return rows, pd.DataFrame(columns | {"estimated": rows["estimated"]})
+
+
+def _explain_silence(driver: Driver, best: Any) -> None:
+    """Say what a time course that shows nothing could have shown."""
+    needed = driver.needed(best["i"], best["j"], 0.05 / driver.plan.family)
+    bar = f"needs a statistic of {needed:.4g}" if needed < np.inf else "could not pass at all"
+    warn(
+        f"nothing has q <= 0.05: against random curves at these times, a lone pair among {driver.plan.family:,},"
+        f" as smooth as the best here, {bar}. time_course=False asks whether genes follow each other"
+        " at all, and strata= with the times whether they vary together within a time"
+    )
 
 
 def warn_undefined(genes: pd.Index, flat: Array, why: str, i: Array, j: Array) -> None:

@@ -52,6 +52,10 @@ class Measure:
         """A shortcut for rows that may have missing values, if there is one."""
         return None
 
+    def score_courses(self, x: Array, y: Array, i: Array, j: Array) -> Array | None:
+        """The scores of genes as [gene, replicate, sample], if not those of each replicate combined."""
+        return None
+
     def costs(self, n: int) -> tuple[float, float]:
         """Rough nanoseconds for a pair of ``n`` points, by `score` and by `block`.
 

@@ -23,6 +23,8 @@ def ranked_if_enough(measure: Measure, values: Array) -> Array:
 
 def score_pairs(measure: Measure, x: Array, y: Array, i: Array, j: Array) -> Array:
     """Score ``x[i[p]]`` against ``y[j[p]]``, as [statistic and extras, p]; NaN if undefined."""
+    if (found := measure.score_courses(x, y, i, j)) is not None:
+        return found
     return measure.over_replicates(lambda m: [_pairs(m, *each, i, j) for each in _replicates(x, y)])
 
 

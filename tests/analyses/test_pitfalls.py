@@ -109,12 +109,6 @@ def test_short_series_are_enumerated(rng):
     assert [r[1] for r in every_call(x, y, "kernel")] == pytest.approx([expected] * 3)
 
 
-def test_a_time_course_too_short_to_test_is_still_ranked(rng):
-    with pytest.warns(RuntimeWarning, match="under 7 points"):
-        result = nlc.screen(rng.normal(size=(9, 10)), 0, "kernel", replicates=[0] * 5 + [1] * 5)
-    assert result.pvalue.isna().all() and result.statistic.abs().is_monotonic_decreasing
-
-
 @pytest.mark.slow
 def test_many_samples_need_no_square_array(method, rng):
     x, y = rng.normal(size=(2, 6000 if method in ("local", "omnibus", "kernel") else 25_000))

@@ -27,7 +27,7 @@ def rejected(control, treated, method, strata=None, depth=False, n_resamples=99)
     """The share of those pairs with p at most 0.05, by the test that `change` runs on all pairs."""
     tables, p = (as_table(control), as_table(treated)), []
     table = tables[0].beside(tables[1])
-    design = read_design(*(t.samples for t in tables)).allowing(table, strata, None, depth)
+    design = read_design(table, [len(t.obs) for t in tables], strata=strata, depth=depth)
     for seed, first in enumerate(np.array_split(np.arange(0, len(table), 2), 20)):
         plan = Plan(2000, n_resamples, seed)
         if not seed:

@@ -8,7 +8,6 @@ import pytest
 from scipy import stats
 
 import nlc
-from nlc.inference.nulls import FlipWaves
 from nlc.measures import MEASURES
 from nlc.measures.fast.ranks import midranks
 from nlc.simulate import autoregressive
@@ -48,31 +47,9 @@ def test_trained_gamma(rng):
     assert_level(each(*rng.normal(size=(2, 500, 2, 9)), "kernel", gamma="train"))
 
 
-@pytest.mark.parametrize(("times", "memory"), [(18, 0.8), (30, 0.95)])
-def test_declared_time_courses(method, times, memory):
-    x, y = autoregressive(1200, times, memory).reshape(2, 600, times)
-    assert_level(each(x, y, method, time_course=True), at_least=0.005)
-
-
 def test_undeclared_time_courses_would_fail():
     x, y = autoregressive(600, 18, 0.8).reshape(2, 300, 18)
     assert np.mean(np.array(each(x, y, "kernel")) <= 0.05) > 0.15
-
-
-def test_time_courses_with_gaps_and_replicates(rng):
-    x, y = autoregressive(2000, 12, 0.8).reshape(2, 500, 2, 12)
-    x[:, 0, 3] = y[:, 1, 10] = np.nan
-    assert_level(each(x, y, "kernel"))
-
-
-def test_time_course_draws_keep_values_gaps_and_smoothness(rng):
-    x = autoregressive(2, 60, 0.9)[None]
-    x[0, 1, 5] = np.nan
-    draws = FlipWaves().resample(x, np.vstack([range(60), rng.normal(size=(49, 60))]))[0]
-    np.testing.assert_array_equal(draws[0], x[0])
-    np.testing.assert_array_equal(np.sort(draws), np.broadcast_to(np.sort(x), draws.shape))
-    assert np.isnan(draws[:, 1, 5]).all()
-    assert np.var(np.diff(draws[:, 0])) < 0.25 * 2 * np.var(x[0, 0])  # Shuffling would give 1.
 
 
 @pytest.mark.parametrize("kind", ["plain", "zeros", "gaps"])

@@ -12,7 +12,7 @@ from nlc.inference.counting import Plan, threshold
 from nlc.inference.driver import new_rows
 from nlc.inference.groups import Groups
 from nlc.inference.independence import Independence
-from nlc.inference.nulls import FlipWaves, Labels, Shuffle, Within
+from nlc.inference.nulls import Labels, Shuffle, Within
 from nlc.inference.splitting import look_up, walk
 from nlc.measures.scoring import ranked_if_enough, score_pairs
 
@@ -89,13 +89,7 @@ def test_walks_against_millions_of_shuffles(method, ties, rng):
 
 
 @pytest.mark.slow
-def test_walks_under_the_other_nulls(rng):
-    """Both have few enough draws to list them all."""
-    x = nlc.simulate.autoregressive(1, 21, 0.5, rng=3)[0]
-    y = x + 0.3 * rng.normal(size=21)
-    exact = nlc.correlate(x, y, "pearson", time_course=True, n_resamples=2**20)
-    walked = nlc.correlate(x, y, "pearson", time_course=True)
-    assert walked.estimated and not exact.estimated and 0.8 < walked.pvalue / exact.pvalue < 5
+def test_walks_under_shuffled_labels(rng):
     control, treated = rng.normal(size=(2, 2, 30))
     treated[1] += 2.5 * treated[0]
     table = [np.vstack([each, rng.normal(size=(60, 30))]) for each in (control, treated)]
@@ -146,8 +140,6 @@ def test_listed_noise_gives_every_draw_once():
     x = np.arange(5.0)[None, None]
     drawn = Shuffle().resample(x, Shuffle().listed(5, slice(0, 120)))[0, :, 0]
     assert sorted(map(tuple, drawn)) == list(itertools.permutations(range(5)))
-    signs = FlipWaves().listed(5, slice(0, 16)) < 0
-    assert len(np.unique(signs[:, 1:], axis=0)) == FlipWaves().orderings(5) == 16
     within = Within(Groups(np.array([1, 0, 1, 0, 1])), np.empty((0, 5)), True)
     drawn = within.resample(x, within.listed(5, slice(0, 12)))[0, :, 0]
     assert len(np.unique(drawn, axis=0)) == within.orderings(5) == 12 and (drawn % 2 == x % 2).all()

@@ -96,6 +96,10 @@ def test_statistic_and_pvalues_match_full_enumeration():
 def test_the_full_call_agrees_with_correlate(options, rng):
     x, y = rng.normal(size=(2, 30)).round(1)
     x[4] = np.nan
+    if (
+        "time_course" in options
+    ):  # Or each draw of y would hide another of its ties, and be refitted.
+        y[4] = np.nan
     full, short = (
         f(x, y, n_resamples=300, **options)
         for f in (nlc.local_correlation, lambda *a, **k: nlc.correlate(*a, "local", **k))
