@@ -151,8 +151,8 @@ class Driver:
         pair, rng = self.values[np.array([i, j])], generator(self.plan.seed, Stream.WALKING)
         for level in walk(self.test, pair, rng):
             strength = level.sample[-1 - int(min(pvalue / level.unit, len(level.sample) - 1))]
-            if strength < level.reach:
-                return strength
+            if strength < level.reach:  # Ties count against a pair, so it must do better.
+                return min(level.sample[level.sample > strength + 1e-9], default=math.inf)
         return math.inf
 
     def _shared_tail(self, n: int) -> Iterator[Level]:
