@@ -49,10 +49,13 @@ def fetch(name: str) -> Path:
     folder = Path(chosen or pooch.os_cache("nlc"))
     advice = f"Get it from {source.url} and put it in {folder}"
     if not chosen:
+        hashes, urls = {name: source.sha256}, {name: source.url}
         try:
-            return Path(pooch.retrieve(source.url, source.sha256, name, folder))
-        except (OSError, ValueError) as error:
+            return Path(pooch.Pooch(folder, "", hashes, urls, retry_if_failed=2).fetch(name))
+        except OSError as error:
             raise DataUnavailable(f"{name} could not be downloaded. {advice}") from error
+        except ValueError as error:
+            raise DataUnavailable(f"{name} was downloaded with a wrong hash. {advice}") from error
     if not (folder / name).is_file():
         raise DataUnavailable(f"{name} is not in NLC_DATA_DIR. {advice}")
     if pooch.file_hash(str(folder / name)) != source.sha256:

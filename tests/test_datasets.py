@@ -36,9 +36,20 @@ def test_a_file_is_downloaded_once(served):
     assert datasets.fetch("a.txt") == served / "cache" / "a.txt"
 
 
+def test_a_dropped_download_is_tried_again(served, monkeypatch):
+    answer, calls = http.server.SimpleHTTPRequestHandler.do_GET, []
+
+    def flaky(handler):
+        calls.append(handler.path)
+        return answer(handler) if len(calls) > 1 else handler.connection.close()
+
+    monkeypatch.setattr(http.server.SimpleHTTPRequestHandler, "do_GET", flaky)
+    assert datasets.fetch("a.txt").read_bytes() == b"content" and len(calls) == 2
+
+
 def test_a_changed_download_is_refused(served):
     (served / "www" / "a.txt").write_bytes(b"other")
-    with pytest.raises(datasets.DataUnavailable, match=r"a\.txt.*127\.0\.0\.1.*cache"):
+    with pytest.raises(datasets.DataUnavailable, match=r"a\.txt.*wrong hash.*127\.0\.0\.1.*cache"):
         datasets.fetch("a.txt")
     assert not (served / "cache" / "a.txt").exists()
 

@@ -160,7 +160,7 @@ def change(
     pairs = pairs.assign(control=rows["control"], treated=rows["treated"], delta=rows["statistic"])
     pairs = pairs.join(columns[["pvalue", "qvalue", "resamples", "n", "estimated"]])
     pairs = pairs.assign(**{name: rows[name] for name in LAGS if max_lag is not None})
-    pairs.attrs["adjusted"] = design.record(measure, plan.seed)
+    pairs.attrs.update(columns.attrs, adjusted=design.record(measure, plan.seed))
     changed = rows[columns["qvalue"] <= alpha]
     changes = np.bincount(np.r_[changed["i"], changed["j"]], minlength=len(genes))
     counts = pd.DataFrame({"n_changes": changes}, genes.rename("gene"))

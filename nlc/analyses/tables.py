@@ -172,7 +172,8 @@ def screen(
     DataFrame
         Indexed by gene, strongest first: ``statistic``, ``pvalue``, ``qvalue``, ``n``,
         ``resamples``, and whether p was ``estimated`` and not counted. The omnibus test ranks
-        by p, and adds the ``part`` that fired. ``attrs["adjusted"]`` says what was allowed for.
+        by p, and adds the ``part`` that fired. ``attrs["adjusted"]`` says what was allowed for,
+        and ``attrs["significant"]`` how many of all the pairs have q <= 0.05.
 
     Examples
     --------
@@ -275,7 +276,7 @@ def pairs(
     driver = Driver(*unrelated(table, design, measure, plan), plan, runner)
     rows, columns = tabulate(driver, genes := table.genes, *run_all(driver, top), top)
     result = pd.DataFrame(dict(gene_a=genes[rows["i"]], gene_b=genes[rows["j"]])).join(columns)
-    result.attrs["adjusted"] = design.record(measure, plan.seed)
+    result.attrs.update(columns.attrs, adjusted=design.record(measure, plan.seed))
     return result
 
 

@@ -3,10 +3,12 @@
 import argparse
 import os
 import re
+import signal
 import sys
 import warnings
-from collections.abc import Callable, Sequence
-from typing import Any, NoReturn
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NoReturn, TextIO
 
 # The keys of nlc.measures.MEASURES, written out so that --help need not import numba.
 METHODS = "local kernel pearson spearman kendall distance mi copula xi omnibus".split()  # noqa: SIM905
@@ -27,7 +29,11 @@ def parser() -> argparse.ArgumentParser:
     top = _Parser(prog="nlc", description="Nonlinear correlation in gene expression.")
     commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
-    def command(name: str, summary: str, file: str = "an expression table, genes in rows") -> Any:
+    def command(
+        name: str,
+        summary: str,
+        file: str = "an expression table, genes in rows; - for standard input",
+    ) -> Any:
         sentence = f"{summary[0].upper()}{summary[1:]}."
         each = commands.add_parser(name, help=summary, description=sentence)
         each.add_argument("file", metavar="FILE", help=file)
@@ -106,9 +112,20 @@ def _add_shared(command: argparse.ArgumentParser) -> None:
     add("--scheduler ADDRESS", "run on the Dask cluster at this address")
 
 
+@contextmanager
+def unless_closed(stream: TextIO) -> Iterator[None]:
+    """Write to a standard stream. If its reader, such as head, has left, the work goes on."""
+    try:
+        yield
+        stream.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
 def say(message: object) -> None:
     """One line on standard error."""
-    print("nlc:", *str(message).split(), file=sys.stderr)
+    with unless_closed(sys.stderr):
+        print("nlc:", *str(message).split(), file=sys.stderr)
 
 
 def _in_options(message: object) -> str:
@@ -121,14 +138,14 @@ def _in_options(message: object) -> str:
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status."""
     arguments = parser().parse_args(argv)
+    if argv is None:  # We are the process: when told to stop, clear up as after Ctrl-C.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         from nlc.cli import commands
 
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: say(f"warning: {_in_options(message)}")
             getattr(commands, arguments.command)(arguments)
-    except BrokenPipeError:  # The reader, such as head, has seen enough.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except KeyboardInterrupt:
         say("interrupted")
         return 130

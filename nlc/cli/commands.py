@@ -1,5 +1,6 @@
 """What each command does."""
 
+import logging
 import warnings
 from argparse import Namespace
 from collections.abc import Iterator
@@ -99,7 +100,11 @@ def _load(args: Namespace) -> tuple[Table, pd.DataFrame]:
     if args.output and Path(args.output).suffix.lower() in (".xlsx", ".csv"):
         raise ValueError("--output is tab-separated text: name it .tsv or .txt")
     table, dropped = read_table(
-        Path(args.file), args.transpose, args.sheet, args.layer, args.decimal
+        Path("/dev/stdin" if args.file == "-" else args.file),
+        args.transpose,
+        args.sheet,
+        args.layer,
+        args.decimal,
     )
     say(f"{len(table)} genes x {len(table.obs)} samples")
     for note in dropped:
@@ -146,9 +151,20 @@ def _run_arguments(args: Namespace) -> Iterator[dict[str, Any]]:
         from distributed import Client
     except ImportError:
         raise ValueError("--scheduler needs Dask: install nlc with its dask extra") from None
+    logging.disable()  # Dask would log pages of tracebacks for what we say in a line.
     with Client(args.scheduler, timeout=10) as client:
-        say(f"running on {len(client.nthreads())} Dask workers")
-        yield arguments | {"executor": client.get_executor(pure=False)}
+        try:
+            client.wait_for_workers(1, timeout=10)
+        except TimeoutError:
+            raise ValueError("the Dask scheduler has no workers") from None
+        say(f"running on {len(workers := client.nthreads())} Dask workers")
+        threads = args.threads or min(sum(workers.values()), 4096)
+        try:
+            yield arguments | {"executor": client.get_executor(pure=False), "threads": threads}
+        except Exception:
+            if client.status == "running":
+                raise
+            raise ValueError("lost the Dask scheduler") from None
 
 
 def _pearson(first: Any, second: Any, table: Table, result: pd.DataFrame) -> Array:
@@ -178,6 +194,10 @@ def _pearson(first: Any, second: Any, table: Table, result: pd.DataFrame) -> Arr
 def _report(result: pd.DataFrame, args: Namespace, *plotted: Any) -> None:
     """The table first: if the plot then fails, the long work is not lost."""
     write_table(result, args.output)
-    say(f"{len(result)} rows, {(result.qvalue <= 0.05).sum()} with q <= 0.05")
+    shown, in_all = (result.qvalue <= 0.05).sum(), result.attrs["significant"]
+    say(
+        f"{len(result)} rows, {shown} with q <= 0.05"
+        + f", of {in_all} in all" * (args.top is not None)
+    )
     if args.plot:
         write_whole(args.plot, lambda path: nlc.plot.top_hits(*plotted).savefig(path, dpi=150))

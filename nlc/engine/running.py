@@ -1,15 +1,17 @@
 """The one loop over blocks of work: on threads or on any executor, with a progress bar."""
 
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from threading import Lock
 from typing import Any, TypeVar
 
 import numba
+import numpy as np
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
@@ -21,7 +23,15 @@ _controller, _lock = cache(ThreadpoolController), Lock()
 _blas_limits: list[Any] = []  # One for each loop under way, in any of the user's threads.
 TASK = 3e7  # Nanoseconds of work in a task, roughly.
 _BAR = "{desc}: {percentage:3.0f}%|{bar}| {elapsed} so far, {remaining} left"
+_LINE = "{desc}: {percentage:.0f}%, {elapsed} so far, {remaining} left\n"
 _REMOTE_TASKS = 64  # Under way at once on an executor, whose size we do not know.
+
+
+@contextmanager
+def _progress_only() -> Iterator[None]:
+    """A bar that nobody reads any longer must not stop the work."""
+    with suppress(BrokenPipeError):
+        yield
 
 
 @contextmanager
@@ -53,8 +63,12 @@ class Runner:
     ) -> Iterator[Result]:
         """Yield ``function(*task)`` for each task in order, with only a few under way at a time."""
         threads = self.threads or numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
-        shown = dict(bar_format=_BAR, delay=2, leave=False) if self.progress else {"disable": True}
-        with tqdm(None, label, count, **shown) as bar, _one_blas_thread(), ExitStack() as stack:
+        shown: dict[str, Any] = dict(bar_format=_BAR, delay=2, leave=False, maxinterval=np.inf)
+        if logged := not sys.stderr.isatty():  # A log gets whole lines, ever more seldom.
+            shown |= dict(bar_format=_LINE, delay=5, mininterval=5, miniters=1)
+        shown |= {} if self.progress else {"disable": True}
+        with _one_blas_thread(), ExitStack() as stack:
+            stack.callback(_progress_only()((bar := tqdm(None, label, count, **shown)).close))
             if self.executor is not None:
                 results = _in_order(self.executor, function, tasks, max(_REMOTE_TASKS, 2 * threads))
             elif min(threads, count) > 1:
@@ -64,7 +78,8 @@ class Runner:
             else:
                 results = (function(*task) for task in tasks)
             for result in results:
-                bar.update()
+                if _progress_only()(bar.update)() and logged:
+                    bar.mininterval *= 3
                 yield result
 
 

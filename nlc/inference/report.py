@@ -86,7 +86,10 @@ def tabulate(
         if name in (rows.dtype.names or ()):
             known = np.where(np.isnan(rows["statistic"]), -1, rows[name])
             columns[name] = np.take([*codes, ""], known.astype(int)) if codes else rows[name]
-    return rows, pd.DataFrame(columns | {"estimated": rows["estimated"]})
+    table = pd.DataFrame(columns | {"estimated": rows["estimated"]})
+    passing = qvalues_among(distinct, distinct, counts, driver.plan.fdr) <= 0.05
+    table.attrs["significant"] = int(counts[passing].sum())
+    return rows, table
 
 
 def _explain_silence(driver: Driver, best: Any) -> None:

@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,14 @@ def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
     # numba files compiled code under this name, and would miss a change to a callee's file.
     function.__qualname__ += f"_{_SOURCES:x}"
     try:
-        return _JIT(function, cache=True)
+        made = _JIT(function, cache=True)
     except RuntimeError:  # No folder is writable.
         return _JIT(function)
+    if cache := getattr(made, "_cache", None):
+        cache.save_overload = partial(_if_there_is_room, cache.save_overload)
+    return made
+
+
+def _if_there_is_room(save: Callable[..., None], *arguments: Any) -> None:
+    with suppress(OSError):
+        save(*arguments)
