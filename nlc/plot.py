@@ -10,8 +10,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
-from nlc.inputs import find_gene
-from nlc.table import Table, as_table
+from nlc.inference.times import as_times
+from nlc.inputs import as_pair, find_gene
+from nlc.table import Table, as_table, of_rows
 
 if TYPE_CHECKING:
     from nlc.analyses.local import LocalCorrelation
@@ -102,12 +103,12 @@ def aligned(
 ) -> Axes:
     """Two genes' mean courses in standard units, with y moved back by its ``lag``.
 
-    A faint line shows where y was.
+    The first three arguments are as in :func:`nlc.correlate`. A faint line shows where y was.
     """
     ax = _axes(ax)
-    a, b = (
-        pd.Series(np.ravel(v)).groupby(np.resize(times, np.size(v))).mean().dropna() for v in (x, y)
-    )
+    both = np.stack(as_pair(x, y))
+    when = as_times(of_rows(both[:, 0], x, y).obs, times, [both.shape[2]])
+    a, b = (pd.DataFrame(v.T).mean(axis=1).groupby(when).mean().dropna() for v in both)
     a, b = ((v - v.mean()) / v.std() for v in (a, b))
     first, second = _literal(getattr(x, "name", "x")), _literal(getattr(y, "name", "y"))
     ax.plot(a.index, a, "o-", ms=3, color=SERIES[0], label=first)

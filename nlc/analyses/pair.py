@@ -68,6 +68,7 @@ def correlate(
     strata: Any = None,
     covariates: Any = None,
     depth: Any = None,
+    replicates: Any = None,
     times: Any = None,
     time_course: bool | None = None,
     max_lag: float | None = None,
@@ -88,8 +89,8 @@ def correlate(
         ``"mi"``, ``"copula"``, ``"xi"`` or ``"omnibus"``.
     strata, covariates, depth
         As in :func:`screen`. Two genes cannot show the depth, so for counts give it.
-    times, time_course, max_lag
-        As in :func:`screen`. Replicates may share one row of times, and imply a time course.
+    replicates, times, time_course, max_lag
+        As in :func:`screen`. Replicates in rows may share one row of times, and imply a time course.
         A positive lag means that y follows x.
     n_resamples : int, optional
         Count exactly so many, or all orderings if there are no more; 0 skips the test. By
@@ -116,6 +117,7 @@ def correlate(
         strata=strata,
         covariates=covariates,
         depth=depth,
+        replicates=replicates,
         times=times,
         time_course=time_course,
         max_lag=max_lag,
@@ -138,6 +140,8 @@ def _tested(
     values, plan = np.stack(as_pair(x, y)), Plan(1, n_resamples, as_seed(rng))
     table, (_, count, n) = of_rows(values.reshape(2, -1), x, y), values.shape
     if count > 1:
+        if known.get("replicates") is not None:
+            raise ValueError("give replicates as the rows of x and y or as labels, not both")
         for name in {"times", "strata", "depth"} & set(known):
             if np.shape(known[name]) in [(n,), (count, n)]:
                 known[name] = np.broadcast_to(known[name], (count, n)).ravel()

@@ -63,7 +63,7 @@ class Curves(Shuffle):
     def resample(self, x: Array, noise: Array) -> Array:
         low = np.fmin.reduce(x, axis=(1, 2), keepdims=True)
         span = np.fmax.reduce(x, axis=(1, 2), keepdims=True) - low + 1e-300
-        bend, scaled, chances = self._fit(self.clock.filled((x - low) / span))
+        bend, scaled, chances = self._fit(self.clock.filled((x - low) / span).clip(0, 1))
         z, mean, spread = _standard(scaled)
         tries = self._draw(z, chances, noise)
         drawn = tries[:, :, 0]

@@ -59,7 +59,15 @@ def test_uneven_names_and_a_time_column_are_used():
 
 
 @pytest.mark.parametrize(
-    "names", ["GSM7 GSM9 GSM30 GSM31", "ZT0 ZT4 ZT8 ZT12", "wt_1h wt_2h wt_3h wt_4h", "d c a b"]
+    "names",
+    [
+        "GSM7 GSM9 GSM30 GSM31",
+        "ZT0 ZT4 ZT8 ZT12",
+        "wt_1h wt_2h wt_3h wt_4h",
+        "d c a b",
+        "T47D_0h T47D_4h T47D_8h T47D_12h",
+        "3T3_a 3T3_b 3T3_c 3T3_d",
+    ],
 )
 def test_other_names_are_even_steps_with_no_warning(names):
     table = smooth(np.arange(4), names.split(), 2)
@@ -73,10 +81,10 @@ def test_other_names_are_even_steps_with_no_warning(names):
 @pytest.mark.parametrize(
     ("names", "arguments", "message"),
     [
-        ("ZT16 ZT20 ZT0 ZT4 ZT8 ZT12", dict(time_course=True), "not in time order"),
-        ("s1 s10 s11 s2 s3 s4", dict(time_course=True), "alphabetical order"),
-        ("1h 2h 3h 5h 7d 9d", dict(time_course=True), "mixed units"),
-        ("0h_a 0h_b 0h_c 4h_a 4h_b 4h_c", dict(replicates=list("aaabbb")), "not in time order"),
+        ("ZT16 ZT20 ZT0 ZT4 ZT8 ZT12", dict(time_course=True), "in time order"),
+        ("s1 s10 s11 s2 s3 s4", dict(time_course=True), "in time order"),
+        ("1h 2h 3h 5h 7d 9d", dict(time_course=True), "not plain"),
+        ("0h_a 0h_b 0h_c 4h_a 4h_b 4h_c", dict(replicates=list("aaabbb")), "in time order"),
         (
             "a b c d e f",
             dict(replicates=pd.Series([0, 0, 0, 4, 4, 4], list("abcdef"), name="time")),
@@ -87,10 +95,19 @@ def test_other_names_are_even_steps_with_no_warning(names):
             dict(replicates=list("aaabbb"), times=[0, 0, 0, 4, 4, 4]),
             "3 points or more, not 1",
         ),
+        ("ctrl 1h 2h 4h 8h 24h", dict(time_course=True), "not plain"),
+        ("0m 30m 1h 2h 4h 8h", dict(time_course=True), "not plain"),
+        ("0_5h 0h 1h 2h 4h 8h", dict(time_course=True), "not plain"),
+        (
+            "day1_ZT0 day1_ZT8 day1_ZT16 day2_ZT0 day2_ZT8 day2_ZT16",
+            dict(time_course=True),
+            "not plain",
+        ),
+        ("ZT0 ZT0.1 ZT4 ZT4.1 ZT8 ZT8.1", dict(time_course=True), "not plain"),
         ("a b c d e f", dict(replicates=list("aaaabb")), "unequal lengths"),
         ("a b c d e f", dict(times=["E16", "P2", "P6", "P10", "P14", "P28"]), "in one unit"),
         ("a b c d e f", dict(times=[0, 1, 2, np.nan, 4, 5]), "no value for 'd'"),
-        ("a b c d e f", dict(times=pd.date_range("2020", periods=6)), "non-number"),
+        ("a b c d e f", dict(times=pd.date_range("2020", periods=6)), "divide by a unit"),
         ("a b c d e f", dict(times=[3] * 6), "all be the same"),
         ("a b c d e f", dict(times=range(5)), "each of the 6 samples"),
         ("a b c d e f", dict(times=range(6), max_lag=3), "half the span, 2.5"),
@@ -103,6 +120,28 @@ def test_other_names_are_even_steps_with_no_warning(names):
 def test_what_is_unclear_is_refused(names, arguments, message):
     with pytest.raises(ValueError, match=message):
         nlc.pairs(smooth(np.arange(6), names.split()), "pearson", **arguments)
+
+
+@pytest.mark.parametrize("form", ["donors", "levels", "column"])
+def test_the_time_is_told_from_other_numbers(form):
+    hours, donors = np.tile([0, 2, 8, 24], 2), np.repeat([1, 2], 4)
+    table = smooth(np.arange(8), [f"D{d}_{h}h" for d, h in zip(donors, hours, strict=True)], 2)
+    expected = nlc.pairs(table, "pearson", times=hours, replicates=donors).pvalue
+    if form == "levels":
+        table.columns = pd.MultiIndex.from_arrays([hours, donors], names=["hour", "rep"])
+    if form == "column":
+        table = AnnData(
+            table.T.to_numpy(), pd.DataFrame(dict(day=hours, Ct_GAPDH=range(8)), list("abcdefgh"))
+        )
+    with pytest.warns(RuntimeWarning, match="'0', '2', '8', '24'|column 'day'"):
+        assert nlc.pairs(table, "pearson", replicates=donors).pvalue.equals(expected)
+
+
+def test_gaps_in_replicates_do_not_hide_a_strong_pair():
+    for seed in range(30, 50):
+        x, noise = np.random.default_rng(seed).normal(size=(2, 3, 12))
+        x[0, 5] = x[1, seed % 12] = x[2, :3] = np.nan
+        assert nlc.correlate(x, x + 0.2 * noise, "pearson", n_resamples=199).pvalue <= 0.02
 
 
 def test_too_many_times_are_refused_unless_there_is_no_test(rng):
@@ -238,3 +277,11 @@ def test_plots_show_the_courses_aligned():
     first, _, second = nlc.plot.top_hits(hits, table.iloc[:, ::-1]).axes[0].lines
     np.testing.assert_array_equal(second.get_xdata(), HOURS - 4)
     assert np.corrcoef(first.get_ydata()[:-2], second.get_ydata()[2:])[0, 1] > 0.9999
+
+
+def test_aligned_courses_match_times_by_name():
+    x = pd.Series(np.sin(HOURS / 4), [f"ZT{hour}" for hour in HOURS])
+    for times in x.index, pd.Series(HOURS, x.index)[::-1]:
+        assert np.corrcoef(nlc.plot.aligned(x, x, times, 0).lines[0].get_ydata(), x)[0, 1] > 0.9999
+    with pytest.raises(ValueError, match="each of the 24"):
+        nlc.plot.aligned(x, x, range(5), 0)

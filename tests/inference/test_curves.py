@@ -50,6 +50,22 @@ def test_level(method, design):
 
 
 @slow
+@pytest.mark.parametrize(
+    ("name", "design"),
+    [
+        ("pearson", ("smooth", 12, True, 1, False, True)),
+        ("distance", ("smooth", 24, False, 1, False, True)),
+        ("spearman", ("white noise", 48, False, 3, False, True)),
+    ],
+    ids=str,
+)
+def test_level_where_the_benchmark_came_closest(name, design):
+    at_5, at_half = false_positives(name, *design, pairs=12_000, rng=2)
+    print(at_5, at_half)
+    assert at_5 <= 0.075 and at_half <= 0.01
+
+
+@slow
 def test_power(method, rng):
     x, other = unrelated("AR(1)", np.arange(24), 2, 200, rng=rng)
     assert np.mean(pvalues(x, x + 0.1 * other, method, time_course=True) <= 0.05) > 0.5
