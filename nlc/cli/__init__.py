@@ -79,6 +79,7 @@ def _add_shared(command: argparse.ArgumentParser) -> None:
     add("--transpose", "the file has samples in rows", action="store_true")
     add("--log", "take log2(1 + value) first", action="store_true")
     add("--most-variable N", "keep the N genes of largest variance", type=int)
+    add("--names COLUMN", "the column of gene names (default: the first, or the marker's)")
     add("--sheet NAME", "the worksheet of an xlsx file")
     add("--layer NAME", "the layer of an h5ad file")
     add("--decimal MARK", "'.' or ',', if the file does not show which", choices=(".", ","))

@@ -23,7 +23,7 @@ from nlc.inputs import find_gene
 from nlc.measures import MEASURES, get_measure
 from nlc.measures.scoring import score_pairs, unusable
 from nlc.messages import listed, require_integer
-from nlc.reading import read_table
+from nlc.reading import read_samples, read_table
 from nlc.table import Table
 
 
@@ -99,19 +99,23 @@ def _load(args: Namespace) -> tuple[Table, pd.DataFrame]:
         raise ValueError("--plot must name a .png, .pdf or .svg file")
     if args.output and Path(args.output).suffix.lower() in (".xlsx", ".csv"):
         raise ValueError("--output is tab-separated text: name it .tsv or .txt")
+    sheet = None if args.samples is None else read_samples(args.samples)
     table, dropped = read_table(
         Path("/dev/stdin" if args.file == "-" else args.file),
         args.transpose,
         args.sheet,
         args.layer,
         args.decimal,
+        args.names,
+        getattr(args, "marker", None),
+        () if sheet is None else sheet.index,
     )
     say(f"{len(table)} genes x {len(table.obs)} samples")
     for note in dropped:
         say(f"dropped {note}")
     if len(table.obs) < 3:
         raise ValueError("correlation needs at least 3 samples")
-    sheet = join_sheet(table, args)
+    sheet = join_sheet(table, sheet, args)
     if args.log:
         if len(below := table.genes[np.hstack([(c < 0).any(axis=1) for c in table.chunks()])]):
             raise ValueError(f"--log needs values of 0 or more, but {listed(below, 3)} go below")

@@ -10,14 +10,13 @@ import pandas as pd
 from nlc.arrays import Array
 from nlc.inputs import by_name
 from nlc.messages import listed
-from nlc.reading import read_samples
 from nlc.reading.numbers import decimal_mark, to_numbers
 from nlc.table import Table
 
 _CONTROLS = ("control", "ctrl", "untreated", "wt", "wildtype", "wild type", "wild_type", "normal")
 
 
-def join_sheet(table: Table, args: Namespace) -> pd.DataFrame:
+def join_sheet(table: Table, sheet: pd.DataFrame | None, args: Namespace) -> pd.DataFrame:
     """The sheet's row for each of the table's columns, as text. Its other rows are ignored."""
     options = "strata", "covariates", "depth", "replicates", "time"
     named = [f"--{name}" for name in options if getattr(args, name)]
@@ -25,19 +24,22 @@ def join_sheet(table: Table, args: Namespace) -> pd.DataFrame:
     by_names = args.samples or args.time or args.command == "change"
     if by_names and len(repeated := table.samples[table.samples.duplicated()]):
         raise ValueError(f"the table repeats the sample names {listed(repeated)}")
-    if args.samples is None:
+    if sheet is None:
         if named and table.obs.empty:
             raise ValueError(f"{named[0]} names a column of a sample sheet: add --samples")
         return table.obs.astype(str).where(table.obs.notna(), "")
     if not (named or args.time_course or args.max_lag):
         raise ValueError(f"say what to take from --samples, with --{', --'.join(options)}")
-    return by_name(table.samples, read_samples(args.samples), "the sample sheet")
+    return by_name(table.samples, sheet, "the sample sheet")
 
 
 def column(sheet: pd.DataFrame, name: str | None, blanks: bool = False) -> Any:
     """The sheet's column of that name, if one is given, with a label for every sample."""
     if name is None:
         return None
+    name = (
+        name if name in sheet else {str(own).lower(): own for own in sheet}.get(name.lower(), name)
+    )
     if name not in sheet:
         raise ValueError(f"the sample sheet has no column {name!r}; it has {listed(sheet.columns)}")
     if (blank := sheet[name].isin(["", "NA"])).any() and not blanks:

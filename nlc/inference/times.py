@@ -11,8 +11,9 @@ from nlc.inputs import sample_columns, sample_numbers
 from nlc.messages import listed, warn
 
 _NUMBER = r"(?:(?<!\S)-)?\d+(?:\.\d+)?"
-_UNITS = "zt|ct|t|tp|time|timepoint|h|hr|hour|hpi|min|minute|d|day|dpi|week"
-_STAMP = rf"(?i)(^{_NUMBER}$|(?<![a-z])(?:{_UNITS})[_ .]?{_NUMBER}|{_NUMBER}[_ .]?(?:m|{_UNITS})s?(?![a-z]))"
+_UNITS = "h|hr|hour|hpi|min|minute|d|day|dpi|week"
+_BEFORE = rf"(?<![a-z])(?:zt|ct|t|tp|time|timepoint|{_UNITS})[_ .]?{_NUMBER}"
+_STAMP = rf"(?i)(^{_NUMBER}$|{_BEFORE}|{_NUMBER}[_ .]?(?:m|{_UNITS})s?(?![a-z\d]))"
 TIME_COLUMN = re.compile(rf"(?i)(time|time.?point|hour|minute|day|zt)s?([\W_]+({_UNITS})s?\W?)?")
 
 
@@ -43,7 +44,7 @@ def evident_times(obs: pd.DataFrame, groups: list[Array], needed: bool) -> Any:
         return None
     names = pd.Series(obs.index.to_flat_index().map(str))
     if obs.index.nlevels > 1:
-        names[:] = ["_".join(map("{} {}".format, obs.index.names, each)) for each in obs.index]
+        names[:] = [", ".join(map("{} {}".format, obs.index.names, each)) for each in obs.index]
     stamps = _stamps(names, groups)
     for group in groups:
         own = names[group]

@@ -2,14 +2,16 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
-from itertools import chain, islice, pairwise
+from collections.abc import Collection, Iterator
+from itertools import chain, islice
 
 import numpy as np
 import pandas as pd
 
 from nlc import limits
+from nlc.arrays import Array
 from nlc.messages import listed, warn
+from nlc.reading.matrices import Matrix
 from nlc.reading.numbers import decimal_mark, is_missing, is_number, to_numbers
 from nlc.reading.rows import SAMPLED_ROWS, Row
 
@@ -23,8 +25,12 @@ _ANNOTATION = re.compile(
     r"|(gene|tx|chrom)?(start|end|stop)(pos(ition)?)?|(row)?(total|sum|mean|average)"
     r"|(gene|transcript|exon|eff|effective)?length(bp|kb)?"
     r"|basemean|log2?f(old)?c(hange)?|lfcse|logcpm|aveexpr|stat|[pq]val(ue)?|padj|adjpval|fdr"
+    r"|.*(detection(p|pval|pvalue)?|nbeads|beadstderr|narrays|arraystdev)\d*"
 )
-_ONE_SAMPLE = {"numreads": "Salmon", "estcounts": "kallisto", "expectedcount": "RSEM"}
+_SECOND_HEADER = re.compile(r"gene(id|name|symbol)?|id|sample|rep(licate)?|time|hour|day|batch")
+_QUANTITIES = re.compile(
+    r"((un)?stranded|first|second|tpm|[fr]pkm|uq|cov(erage)?|est|expected|counts?|numreads|isopct)+"
+)
 _NOT_A_GENE = re.compile(
     r"__[a-z_]+|N_(unmapped|multimapping|noFeature|ambiguous)|(?i:(grand )?totals?|sum)"
 )
@@ -62,9 +68,14 @@ def skip_preamble(rows: Iterator[Row]) -> Iterator[Row]:
 
 
 def parse_table(
-    rows: Iterator[Row], delimiter: str, decimal: str | None, transposed: bool
-) -> pd.DataFrame:
-    """The numbers under the header. ``attrs["dropped"]`` says what was left out."""
+    rows: Iterator[Row],
+    delimiter: str,
+    decimal: str | None,
+    transposed: bool,
+    samples: Collection[str],
+    notes: list[str],
+) -> Matrix:
+    """The numbers under the header, and the columns of names. ``notes`` get what was left out."""
     opening = list(islice(rows, 2))
     geo = bool(opening) and opening[0][1][0].startswith("!")
     gct = len(opening) == 2 and opening[0][1][0].strip() in ("#1.2", "#1.3")
@@ -74,7 +85,6 @@ def parse_table(
     rows = rows if gct else skip_preamble(chain(opening, rows))
     header = [cell.strip() for cell in next(rows, (0, [""]))[1]]
     limits.require_table(sizes[0], len(header) - 1)
-    notes: list[str] = []
     body = _gene_rows(islice(rows, sizes[3], None), notes)
     head = list(islice(body, SAMPLED_ROWS))
     if not head:
@@ -83,17 +93,25 @@ def parse_table(
     one_longer = all(len(cells) == len(header) + 1 for _, cells in head[:5])
     if one_longer and any(cells[-1].strip() for _, cells in head):
         header.insert(0, "")  # R writes no name above the row names.
+    below, after = head[0][1], head[min(1, len(head) - 1)][1]
+    unnamed = len(set(header)) < len(header) and not below[0] and after[0]
+    if len(head) > 1 and (unnamed or _SECOND_HEADER.fullmatch(_plain(below[0]))):
+        above = (
+            pd.Series(header[1:]).replace("", None).ffill().fillna("")
+        )  # Merged cells are blank.
+        header[1:] = [f"{a}_{b.strip()}".strip("_") for a, b in zip(above, below[1:], strict=False)]
+        notes.append(f"line {head.pop(0)[0]}, a second header, after adding it to the names")
     sampled = [cells for _, cells in head[: max(5, 100_000 // len(header))]]
-    name_at, columns = _choose_columns(header, sampled, sizes[2], transposed, notes)
+    naming, columns = _choose_columns(header, sampled, sizes[2], transposed, samples, notes)
     numbers = (cells[k] for cells in sampled for k in columns if k < len(cells))
     decimal = decimal or decimal_mark(numbers, delimiter)
     names, values = [], []
     for line, cells in chain(head, body):
-        if len(cells) <= max(name_at, columns[-1]) or _filled(cells[len(header) :]):
+        if len(cells) <= max(naming[0], columns[-1]) or _filled(cells[len(header) :]):
             raise ValueError(f"line {line} has {len(cells)} cells, and the header {len(header)}")
-        if not cells[name_at].strip():
-            raise ValueError(f"line {line} has values but no name")
-        names.append(cells[name_at].strip())
+        names.append([cells[k].strip() if k < len(cells) else "" for k in naming])
+        if not decimal and "." in "".join(cells):
+            decimal = decimal_mark((cells[k] for k in columns if "," not in cells[k]), delimiter)
         limits.require_table(len(names), len(columns))
         try:
             values.append(to_numbers([cells[k] for k in columns], decimal))
@@ -104,10 +122,16 @@ def parse_table(
             raise ValueError(f"{place}: {fault}{hint}") from None
     if gct and len(names) != sizes[0]:
         raise ValueError(f"line 2 promises {sizes[0]} rows, but there are {len(names)}")
-    genes = pd.Index(names, name=header[name_at] or None)
-    table = pd.DataFrame(np.array(values), genes, [header[k] for k in columns])
-    table.attrs["dropped"] = notes
-    return table
+    genes, table = pd.DataFrame(names, columns=[header[k] for k in naming]), np.array(values)
+    each = len(genes) / genes.iloc[:, 0].nunique()
+    if each >= 3 and np.sum(pd.DataFrame(table[:, :20]).nunique() > each) == 1:
+        raise ValueError("it is a long table, with a row for each value: give each sample a column")
+    index = pd.Index(genes.iloc[:, 0]).rename(header[naming[0]] or None)
+    return (
+        table,
+        genes.iloc[:, 1:].set_axis(index),
+        pd.DataFrame(index=[header[k] for k in columns]),
+    )
 
 
 def _gene_rows(rows: Iterator[Row], notes: list[str]) -> Iterator[Row]:
@@ -128,54 +152,90 @@ def _gene_rows(rows: Iterator[Row], notes: list[str]) -> Iterator[Row]:
 
 
 def _choose_columns(
-    header: list[str], sampled: list[list[str]], skip: int, transposed: bool, notes: list[str]
-) -> tuple[int, list[int]]:
-    """The column of names, and the columns of samples."""
-    for tool in filter(None, map(_ONE_SAMPLE.get, map(_plain, header))):
-        raise ValueError(f"it is {tool}'s output for one sample: merge the samples into one table")
-    down = [
-        [cells[k] for cells in sampled if k < len(cells) and not is_missing(cells[k])]
-        for k in range(len(header))
-    ]
+    header: list[str],
+    sampled: list[list[str]],
+    skip: int,
+    transposed: bool,
+    samples: Collection[str],
+    notes: list[str],
+) -> tuple[list[int], list[int]]:
+    """The columns of names, the best first, and the columns of samples."""
+    every, plain = range(len(header)), list(map(_plain, header))
+    down = [[c[k].strip() for c in sampled if k < len(c) and not is_missing(c[k])] for k in every]
     text = [2 * sum(map(is_number, cells)) < len(cells) for cells in down]
-    follow = (a.isdigit() and b == str(int(a) + 1) for a, b in pairwise(down[0]))
-    counted = len(down[0]) > 1 and all(follow)
-    naming = [_NAMES.fullmatch(_plain(name)) is not None for name in header]
-    name_at = next((k for k, cells in enumerate(down) if cells or header[k]), 0)
-    numeric, first = not (name_at or text[0] or naming[0]), f"its first column, {header[0]!r},"
-    if numeric and any(text):  # Row numbers, or a sample, before the names.
-        if header[0] or counted:
-            name_at = max(range(len(header)), key=lambda k: (text[k], naming[k]))
-        if header[0] and not (counted or naming[name_at]):
-            raise ValueError(f"{first} holds numbers: call it 'id', or put the gene names first")
-    elif numeric and header[0]:
-        like_a_sample = len({re.sub(r"\d", "", name) for name in header[:2]}) == 1
-        if like_a_sample or not all(cell.strip().isdigit() for cell in down[0]):
-            raise ValueError(f"{first} looks like a sample: add a column of gene names")
-    columns, annotation = [], []
-    for k in range(1 if counted or not header[0] else 0, len(header)):
-        if k == name_at:
-            continue
+    whole = [np.array(c if all(map(str.isdecimal, c)) else [], float) for c in down]
+    naming = [_NAMES.fullmatch(name) is not None for name in plain]
+    known = [_ANNOTATION.fullmatch(name) is not None for name in plain]
+    ends = [k for k in every if plain[k] in ("start", "end")]
+    if len(ends) == 2 and not any(
+        known[k] and text[k] for k in every
+    ):  # Are they a stretch of DNA?
+        a, b = (whole[k] for k in ends)
+        known[ends[0]] = known[ends[1]] = len(a) == len(b) > 0 and bool(all(b > a))
+    distinct = [
+        k for k in every if text[k] and not known[k] and len(set(down[k])) > 0.9 * len(sampled)
+    ]
+    words = sorted(
+        (k for k in distinct if " " not in "".join(down[k])), key=lambda k: not naming[k]
+    )
+    name_at = next((k for k in every if down[k]), 0)
+    alike = len({re.sub(r"\d", "", name) for name in header[:2]}) == 1
+    if not naming[name_at] and name_at not in distinct and words:
+        name_at = words[0]
+    elif not (name_at or text[0] or naming[0]) and header[0] and (alike or not len(whole[0])):
+        advice = "add a column of gene names"
+        raise ValueError(f"its first column, {header[0]!r}, looks like a sample: {advice}")
+    rising = [
+        k for k in every if len(whole[k]) >= 20 and all(np.diff(whole[k]) > 0)
+    ]  # Row numbers.
+    names_last, columns, left_out = (
+        all(text[k] or not down[k] for k in every[name_at + 1 :]),
+        [],
+        [],
+    )
+    for k in (k for k in every if k != name_at and (header[k] or down[k])):
+        numbering = (k in rising and 2 * len(rising) < len(header) - 1) or not (k or header[k])
         # In a transposed file the columns are genes, and a gene may have any name.
-        known = not transposed and (naming[k] or _ANNOTATION.fullmatch(_plain(header[k])))
-        if known or 0 < k <= skip or _NOT_A_GENE.fullmatch(header[k]):
-            annotation.append(header[k])
-        elif text[k]:
-            annotation.append(header[k])
-            if any(map(is_number, down[k])):
+        other = (
+            numbering
+            or (k < name_at and not names_last)
+            or (not transposed and (naming[k] or known[k]))
+        )
+        if header[k] not in samples and (
+            other or text[k] or 0 < k <= skip or _NOT_A_GENE.fullmatch(header[k])
+        ):
+            left_out.append(k)
+            if text[k] and not other and any(map(is_number, down[k])):
                 warn(f"column {header[k]!r} is left out, since it holds more text than numbers")
         elif header[k]:
             columns.append(k)
-        elif down[k]:
+        else:
             raise ValueError(f"column {k + 1} has values but no name in the header")
+    annotation = listed(header[k] for k in left_out)
+    if 2 * sum(bool(_QUANTITIES.fullmatch(plain[k])) for k in columns) > len(columns):
+        raise ValueError(
+            "it is one sample's output, as from Salmon or STAR: merge the samples into a table"
+        )
     if len(columns) < 2:
-        others = f" (not samples: {listed(annotation)})" if annotation else ""
-        count = "only one sample" if columns else "no sample"
+        others = f" (not samples: {annotation})" if left_out else ""
+        count = "only one sample, or is a long table" if columns else "no sample"
         raise ValueError(f"it has {count}{others}; correlation needs several")
     if all(_is_value(header[k]) for k in columns) and header[name_at] and not naming[name_at]:
+        _require_header(header[name_at], [header[k] for k in columns], [whole[k] for k in columns])
+    notes += [f"annotation columns {annotation}"] if left_out else []
+    return [
+        name_at,
+        *(k for k in left_out if (naming[k] or text[k] or not k) and not known[k]),
+    ], columns
+
+
+def _require_header(corner: str, cells: list[str], whole: list[Array]) -> None:
+    """Numbers name the samples if they run in order, or are whole above values that are not."""
+    steps = np.diff(pd.to_numeric(cells, errors="coerce"))
+    ordered = all(steps > 0) and (len(cells) >= 6 or (len(cells) > 2 and np.ptp(steps) == 0))
+    labels = all(map(str.isdecimal, cells)) and "0" not in cells[1:] and not any(map(len, whole))
+    if not (ordered or labels or _SECOND_HEADER.fullmatch(_plain(corner))):
         raise ValueError(
-            f"its first row, {header[name_at]!r}, looks like a gene: add a header that names the "
+            f"its first row, {corner!r}, looks like a gene: add a header that names the "
             "samples or, if that is the header, call its first column 'id'"
         )
-    notes += [f"annotation columns {listed(annotation)}"] if annotation else []
-    return name_at, columns

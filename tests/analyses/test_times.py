@@ -122,13 +122,17 @@ def test_what_is_unclear_is_refused(names, arguments, message):
         nlc.pairs(smooth(np.arange(6), names.split()), "pearson", **arguments)
 
 
-@pytest.mark.parametrize("form", ["donors", "levels", "column"])
+@pytest.mark.parametrize("form", ["donors", "prefixes", "levels", "column"])
 def test_the_time_is_told_from_other_numbers(form):
     hours, donors = np.tile([0, 2, 8, 24], 2), np.repeat([1, 2], 4)
     table = smooth(np.arange(8), [f"D{d}_{h}h" for d, h in zip(donors, hours, strict=True)], 2)
     expected = nlc.pairs(table, "pearson", times=hours, replicates=donors).pvalue
+    if form == "prefixes":
+        table.columns = [f"rep{d}_day{h}" for d, h in zip(donors, hours, strict=True)]
     if form == "levels":
-        table.columns = pd.MultiIndex.from_arrays([hours, donors], names=["hour", "rep"])
+        table.columns = pd.MultiIndex.from_arrays(
+            [donors, hours, donors], names=["rep", "hour", "dish"]
+        )
     if form == "column":
         table = AnnData(
             table.T.to_numpy(), pd.DataFrame(dict(day=hours, Ct_GAPDH=range(8)), list("abcdefgh"))
