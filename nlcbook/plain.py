@@ -45,6 +45,7 @@ def plain(path: Path) -> Any:
             text = re.sub(r"\{([\w:]+)\}`(.*?)`", lambda m: roles[m[1]](m[2]), cell.source)
             # Other chapters lie beside the copy. The site's pages and anchors do not.
             text = re.sub(r"\[([^]]*)\]\((?:#|reference/)[^)]*\)", r"\1", text)
+            text = re.sub(r"\.ipynb#[^)]*", ".ipynb", text)
             text = _SOLUTION.sub(_FOLDED, text)
             cell.source = _BLOCK.sub(_block, text).strip()
             cells += [cell] if cell.source else []

@@ -26,7 +26,7 @@ def assert_level(p, at_least=0.015):
 def test_draws_keep_values_gaps_and_smoothness(rng):
     x = nlc.simulate.autoregressive(40, 60, 0.9).reshape(20, 2, 60)
     x[:, 1, 5] = np.nan
-    null = Curves(Clock(np.arange(60.0), np.arange(60)), MEASURES["kernel"])
+    null = Curves(Clock(np.arange(60.0), np.arange(60)), MEASURES["spearman"])
     draws, x = null.resample(x, rng.normal(size=(50, null.width(x)))), x[:, None]
     np.testing.assert_array_equal(np.sort(draws), np.broadcast_to(np.sort(x), draws.shape))
     assert np.isnan(draws[:, :, 1, 5]).all()
