@@ -27,11 +27,10 @@ _LINE = "{desc}: {percentage:.0f}%, {elapsed} so far, {remaining} left\n"
 _REMOTE_TASKS = 64  # Under way at once on an executor, whose size we do not know.
 
 
-@contextmanager
-def _progress_only() -> Iterator[None]:
-    """A bar that nobody reads any longer must not stop the work."""
+def _show(step: Callable[[], Any]) -> Any:
+    """Draw or clear a bar. One that nobody reads any longer must not stop the work."""
     with suppress(BrokenPipeError):
-        yield
+        return step()
 
 
 @contextmanager
@@ -68,7 +67,7 @@ class Runner:
             shown |= dict(bar_format=_LINE, delay=5, mininterval=5, miniters=1)
         shown |= {} if self.progress else {"disable": True}
         with _one_blas_thread(), ExitStack() as stack:
-            stack.callback(_progress_only()((bar := tqdm(None, label, count, **shown)).close))
+            stack.callback(_show, (bar := tqdm(None, label, count, **shown)).close)
             if self.executor is not None:
                 results = _in_order(self.executor, function, tasks, max(_REMOTE_TASKS, 2 * threads))
             elif min(threads, count) > 1:
@@ -78,7 +77,7 @@ class Runner:
             else:
                 results = (function(*task) for task in tasks)
             for result in results:
-                if _progress_only()(bar.update)() and logged:
+                if _show(bar.update) and logged:
                     bar.mininterval *= 3
                 yield result
 

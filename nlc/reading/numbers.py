@@ -20,6 +20,10 @@ def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell.strip()) is not None
 
 
+def is_value(cell: str) -> bool:
+    return is_number(cell) or is_missing(cell)
+
+
 def decimal_mark(cells: Iterable[str], delimiter: str) -> str:
     """The point or the comma, as the cells show it. Empty if they show neither; raises if 1,234 could be either."""
     numbers = [cell.strip() for cell in cells if is_number(cell)]

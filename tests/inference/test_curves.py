@@ -10,6 +10,7 @@ from nlc.inference.independence import Independence
 from nlc.inference.splitting import look_up, walk
 from nlc.measures import MEASURES
 from nlc.measures.lagged import Clock
+from nlc.measures.scoring import ranked_if_enough
 from nlcbook.courses import false_positives, unrelated
 from nlcbook.power import pvalues
 
@@ -23,14 +24,17 @@ def assert_level(p, at_least=0.015):
     assert at_least <= np.mean(p <= 0.05) <= 0.075 and np.mean(p <= 0.005) <= 0.01
 
 
-def test_draws_keep_values_gaps_and_smoothness(rng):
+@pytest.mark.parametrize("name", ["pearson", "spearman"])
+def test_draws_keep_gaps_and_smoothness_as_the_measure_sees_it(name, rng):
     x = nlc.simulate.autoregressive(40, 60, 0.9).reshape(20, 2, 60)
     x[:, 1, 5] = np.nan
-    null = Curves(Clock(np.arange(60.0), np.arange(60)), MEASURES["spearman"])
+    null = Curves(Clock(np.arange(60.0), np.arange(60)), measure := MEASURES[name])
     draws, x = null.resample(x, rng.normal(size=(50, null.width(x)))), x[:, None]
-    np.testing.assert_array_equal(np.sort(draws), np.broadcast_to(np.sort(x), draws.shape))
-    assert np.isnan(draws[:, :, 1, 5]).all()
-    assert 0.7 < np.nanvar(np.diff(draws)) / np.nanvar(np.diff(x)) < 1.4  # Shuffling gives about 6.
+    assert (np.isnan(draws) == np.isnan(x)).all()
+    own_values = np.allclose(np.sort(draws), np.sort(x), equal_nan=True)
+    assert own_values == measure.uses_ranks
+    drawn, real = (np.nanvar(np.diff(ranked_if_enough(measure, v))) for v in (draws, x))
+    assert 0.7 < drawn / real < 1.4  # Shuffling gives about 6.
 
 
 @slow
@@ -61,7 +65,6 @@ def test_level(method, design):
 )
 def test_level_where_the_benchmark_came_closest(name, design):
     at_5, at_half = false_positives(name, *design, pairs=12_000, rng=2)
-    print(at_5, at_half)
     assert at_5 <= 0.075 and at_half <= 0.01
 
 
