@@ -29,6 +29,7 @@ def written(value: Any, digits: int = 2) -> str:
 
 def brief(result: pd.DataFrame) -> pd.DataFrame:
     """A result for printing: two decimals, but two significant digits for p- and q-values."""
+    result = result.dropna(axis=1, how="all")  # Such as a lag that was not looked for.
     small = result.filter(["pvalue", "qvalue"]).map("{:.2g}".format)
     return result.round(2).assign(**small)
 

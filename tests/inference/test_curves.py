@@ -127,7 +127,7 @@ def test_level_of_long_series():
 
 @slow
 def test_walks_agree_with_counting(rng):
-    for name, noise in ("pearson", 0.6), ("kernel", 0.5):
+    for name, noise in ("pearson", 0.6), ("kernel", 0.65):
         x = nlc.simulate.autoregressive(1, 21, 0.5, rng=3)[0]
         y = x + noise * rng.normal(size=21)
         counted = nlc.correlate(x, y, name, time_course=True, n_resamples=2**19)
