@@ -23,10 +23,10 @@ setup: .venv/.ready  ## Make .venv from the lock file.
 	touch $@
 
 test: book  ## Unit tests, doctests, the built site, and every chapter against its stored outputs.
-	$(BIN)/pytest
+	$(BIN)/pytest -n 2 --dist loadfile
 
 test-quick: setup  ## The unit tests that take moments: no chapters, site or long simulations.
-	$(BIN)/pytest -q -m "not slow" tests nlc nlcbook --ignore tests/book
+	$(BIN)/pytest -q -n 2 -m "not slow" tests nlc nlcbook --ignore tests/book
 
 lint: setup
 	$(BIN)/ruff check .

@@ -26,6 +26,7 @@ parts:
       - file: book/14-hidden-groups
       - file: book/15-counts-and-cells
       - file: book/16-rhythms-and-lags
+      - file: book/17-turns-and-modules
   - caption: At a glance
     chapters:
       - file: book/reference/guide

@@ -10,19 +10,20 @@ if TYPE_CHECKING:
     from nlc import datasets, plot, simulate
     from nlc.analyses.change import change
     from nlc.analyses.local import local_correlation
+    from nlc.analyses.modules import network
     from nlc.analyses.network import regulatory_network, subnetwork
     from nlc.analyses.pair import correlate, kernel_correlation, train_gamma
     from nlc.analyses.tables import adjusted, matrix, pairs, screen
     from nlc.inference.fdr import qvalues
-    from nlc.reading import read_expression
+    from nlc.reading import read_expression, read_samples
 
 __all__ = [
     "adjusted", "change", "correlate", "datasets", "kernel_correlation", "local_correlation",
-    "matrix", "pairs", "plot", "qvalues", "read_expression", "regulatory_network", "screen",
-    "simulate", "subnetwork", "train_gamma",
+    "matrix", "network", "pairs", "plot", "qvalues", "read_expression", "read_samples",
+    "regulatory_network", "screen", "simulate", "subnetwork", "train_gamma",
 ]  # fmt: skip
 
-_ANALYSES = "tables", "pair", "change", "local", "network"
+_ANALYSES = "tables", "pair", "change", "local", "network", "modules"
 _HOMES = "inference.fdr", "reading", *(f"analyses.{name}" for name in _ANALYSES)
 
 

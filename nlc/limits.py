@@ -9,6 +9,7 @@ MATRIX_GENES = 25_000
 PROFILE_GENES = 2_000
 TIMES = 1_000
 ROWS = 20_000_000
+EDGES = 1_000_000
 
 
 def require_within(size: int, limit: int, what: str, advice: str) -> None:

@@ -11,7 +11,12 @@ from nlcbook.source import show
 
 __all__ = ["COLORS", "NAMES", "Claim", "Match", "brief", "explore", "keep", "score", "show"]
 
-COLORS = plot.COLORS | {"studentized": "#88CCEE", "hsic": "#44AA99"}
+COLORS = plot.COLORS | {
+    "studentized": "#88CCEE",
+    "hsic": "#44AA99",
+    "hhg": "#DDAA33",
+    "mgc": "#555555",
+}
 NAMES = {
     "pearson": "Pearson", "spearman": "Spearman", "kendall": "Kendall", "kernel": "Kc",
     "distance": "dCor", "mi": "MI", "copula": "CoS", "local": "M", "studentized": "Studentized M",

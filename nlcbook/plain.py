@@ -1,6 +1,6 @@
 """Chapters as plain notebooks, for JupyterLab and for download.
 
-The site's markup means nothing to most notebook programs. A plain copy has the same code, with
+The site's markup means nothing to most notebook programs. A plain copy has the page's code, with
 numbers, citations and captions written out and solutions folded.
 
 ``python -m nlcbook.plain FOLDER NOTEBOOK...`` writes copies, and never replaces an edited one.
@@ -49,6 +49,8 @@ def plain(path: Path) -> Any:
             text = _SOLUTION.sub(_FOLDED, text)
             cell.source = _BLOCK.sub(_block, text).strip()
             cells += [cell] if cell.source else []
+            continue
+        if "remove-cell" in cell.metadata.get("tags", []):  # The book's own checks.
             continue
         cell.outputs = [_still(o) for o in cell.outputs if _GLUED not in o.get("data", {})]
         cells.append(cell)

@@ -83,6 +83,19 @@ def rate(x: Array, y: Array, method: str, **options: Any) -> float:
     return float(np.mean(pvalues(x, y, method, **options) <= 0.05))
 
 
+def pooled_rate(x: Array, y: Array, method: str | Callable[[Array, Array], float]) -> float:
+    """The same for a slow statistic of two columns: each row is shuffled once, for all to share."""
+    a, b = np.vstack([x, x]), np.vstack([y, np.random.default_rng(0).permuted(y, axis=1)])
+    each = (
+        statistics(a, b, method)
+        if isinstance(method, str)
+        else map(method, a[..., None], b[..., None])
+    )
+    observed, null = np.reshape(list(each), (2, -1))
+    reached = np.sum(null >= observed[:, None], axis=1)
+    return float(np.mean((1 + reached) / (1 + len(null)) <= 0.05))
+
+
 def _test(test: Test, values: Array, plan: Plan) -> Array:
     first, second = np.arange(len(values)).reshape(2, -1)
     rows = np.concatenate(

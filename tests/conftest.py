@@ -15,3 +15,9 @@ def method(request):
 @pytest.fixture
 def rng():
     return np.random.default_rng(2010)
+
+
+@pytest.fixture
+def follower(method):
+    """From a gene to one that the measure should call related: itself or, for the turn, its fold."""
+    return lambda x: 2 * abs(x - np.median(x, axis=-1, keepdims=True)) if method == "turn" else x

@@ -97,3 +97,15 @@ def hsic(x, y, width=1.0):
 def exact_pvalue(statistic, x, y):
     null = [abs(statistic(np.array(order), y)) for order in itertools.permutations(x)]
     return np.mean(np.array(null) >= abs(statistic(x, y)) - 1e-9)
+
+
+def turn(x, y):
+    """By SciPy's rho, with each point in the slice whose middle is nearest."""
+    n, found = len(x), [0]
+    slices = [round(Fraction(15 * (int(2 * rank) - n - 1), 2 * n)) for rank in stats.rankdata(x)]
+    for start in range(-7, 6):
+        for last in range(start + 2, 8):
+            a, b = (v[[start <= s <= last for s in slices]] for v in (x, y))
+            if len(a) and np.ptp(a) and np.ptp(b):
+                found.append(stats.spearmanr(a, b).statistic * (2 * (len(a) - 1) / (n - 1)) ** 0.5)
+    return min(max(found), -min(found))

@@ -63,7 +63,7 @@ def test_example_then_screen(name, table, run):
 def test_pairs_equals_the_library(table, run):
     result, _ = run("pairs t.csv --method kernel --gamma 2 --seed 5 --threads 1")
     expected = nlc.pairs(table, "kernel", gamma=2, rng=5)
-    pd.testing.assert_frame_equal(result.drop(columns="pearson"), expected)
+    pd.testing.assert_frame_equal(result, expected)
     assert result.pearson[3] == pytest.approx(
         table.loc[result.gene_a[3]].corr(table.loc[result.gene_b[3]])
     )

@@ -13,9 +13,10 @@ from nlc.engine.running import Runner
 from nlc.inference.counting import Plan
 from nlc.inference.design import read_design
 from nlc.inference.driver import Driver
-from nlc.inference.profiles import on_profiles, run_pooled
+from nlc.inference.profiles import STRAIGHT, on_profiles, run_pooled
 from nlc.inference.relabelling import LAGS, on_samples
 from nlc.inference.report import run_all, tabulate
+from nlc.inference.straight import pearson_columns
 from nlc.inputs import require_same_names
 from nlc.measures import Measure
 from nlc.messages import require_choice
@@ -30,8 +31,8 @@ class Change:
     ----------
     pairs : DataFrame
         ``gene_a``, ``gene_b``, the statistic in ``control`` and ``treated``, their difference
-        ``delta``, ``pvalue``, ``qvalue``, ``resamples``, ``n`` over both conditions, and
-        ``estimated``; the largest change first.
+        ``delta``, ``pearson_control``, ``pearson_treated``, ``pvalue``, ``qvalue``, ``resamples``,
+        ``n`` over both conditions, and ``estimated``; the largest change first.
     genes : DataFrame
         Indexed by gene, ranked: ``n_changes``, its pairs with q at most ``alpha``, and ``rank``.
         Ties get their mean rank.
@@ -153,11 +154,14 @@ def change(
         driver = Driver(*on_profiles(table, design, measure, null), plan, runner)
         pooled, sample = run_pooled(driver)
         rows, columns = tabulate(driver, genes, [pooled])
+        straight = {name: rows[name] for name in STRAIGHT}
     else:
         driver = Driver(*on_samples(table, design, measure, plan), plan, runner)
         rows, columns = tabulate(driver, genes, *run_all(driver, top))
+        straight = pearson_columns(table, design, measure, plan, rows[:top])
     pairs = pd.DataFrame(dict(gene_a=genes[rows["i"]], gene_b=genes[rows["j"]]))
     pairs = pairs.assign(control=rows["control"], treated=rows["treated"], delta=rows["statistic"])
+    pairs = pairs.join(pd.DataFrame(straight))
     pairs = pairs.join(columns[["pvalue", "qvalue", "resamples", "n", "estimated"]])
     pairs = pairs.assign(**{name: rows[name] for name in LAGS if max_lag is not None})
     pairs.attrs.update(columns.attrs, adjusted=design.record(measure, plan.seed))

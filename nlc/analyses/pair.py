@@ -37,9 +37,19 @@ class Correlation:
 
 @dataclass(frozen=True)
 class OmnibusCorrelation(Correlation):
-    """Adds the ``part`` that fired: trend, bend, spread, waves, function or local."""
+    """Adds the ``part`` that describes the pair: trend, bend, spread, waves, function or local."""
 
     part: str
+
+
+@dataclass(frozen=True)
+class TurnCorrelation(Correlation):
+    """Adds the kind of ``turn``, peak or valley; the gene ``along`` which the other turns, x or y;
+    and its ``position``, as the share of the samples that lie below it in that gene."""
+
+    turn: str
+    along: str
+    position: float
 
 
 @dataclass(frozen=True)
@@ -86,7 +96,8 @@ def correlate(
         Points at which either is NaN are dropped. Replicates' statistics are averaged.
     method : str
         ``"local"``, ``"kernel"``, ``"pearson"``, ``"spearman"``, ``"kendall"``, ``"distance"``,
-        ``"mi"``, ``"copula"``, ``"xi"`` or ``"omnibus"``.
+        ``"mi"``, ``"copula"``, ``"xi"``, ``"omnibus"`` or ``"turn"``. The last tests more than
+        dependence: that y both rises and falls along x.
     strata, covariates, depth
         As in :func:`screen`. Two genes cannot show the depth, so for counts give it.
     replicates, times, time_course, max_lag
@@ -149,7 +160,8 @@ def _tested(
     design, runner = read_design(table, **known), Runner(threads, None, progress)
     driver = Driver(*unrelated(table, design, plan.measure(method, options), plan), plan, runner)
     _, columns = tabulate(driver, pd.Index(["x", "y"]), driver.run([PAIR], 1))
-    kind = OmnibusCorrelation if "part" in columns else Correlation
+    kinds = {"part": OmnibusCorrelation, "turn": TurnCorrelation}
+    kind = next((kind for name, kind in kinds.items() if name in columns), Correlation)
     result = kind(**{f.name: columns[f.name].item() for f in fields(kind) if f.name in columns})
     if design.courses and result.lag is not None:
         a, b = design.courses.clock.means(driver.values)

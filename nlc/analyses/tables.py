@@ -17,6 +17,7 @@ from nlc.inference.design import read_design
 from nlc.inference.driver import Driver
 from nlc.inference.independence import unrelated
 from nlc.inference.report import run_all, run_listed, tabulate, warn_undefined
+from nlc.inference.straight import pearson_columns
 from nlc.inputs import as_numbers, find_gene, per_sample
 from nlc.measures import Measure, get_measure
 from nlc.measures.scoring import score_block, unusable
@@ -125,7 +126,7 @@ def screen(
     marker
         The name of a row; for an array, its position. Or a trait of the samples, as a Series.
     method : str
-        As in :func:`correlate`. The copula statistic and xi are taken both ways.
+        As in :func:`correlate`. The copula statistic, xi and the turn are taken both ways.
     layer : str, optional
         The layer of an AnnData, in place of X.
     strata : optional
@@ -170,10 +171,12 @@ def screen(
     Returns
     -------
     DataFrame
-        Indexed by gene, strongest first: ``statistic``, ``pvalue``, ``qvalue``, ``n``,
-        ``resamples``, and whether p was ``estimated`` and not counted. The omnibus test ranks
-        by p, and adds the ``part`` that fired. ``attrs["adjusted"]`` says what was allowed for,
-        and ``attrs["significant"]`` how many of all the pairs have q <= 0.05.
+        Indexed by gene, strongest first: ``statistic``, the signed ``pearson`` under the same design
+        and lag, ``pvalue``, ``qvalue``, ``n``, ``resamples``, and whether p was ``estimated`` and
+        not counted. The omnibus test ranks by p, and adds the ``part`` that describes the pair.
+        The turn test adds the kind of ``turn``, the gene ``along`` which the other turns, and the
+        ``position``, a quantile of that gene. ``attrs["adjusted"]`` says what was allowed for, and
+        ``attrs["significant"]`` how many of all the pairs have q <= 0.05.
 
     Examples
     --------
@@ -205,6 +208,7 @@ def screen(
     measure, runner = plan.measure(method, options).symmetric(), Runner(threads, executor, progress)
     driver = Driver(*unrelated(table, design, measure, plan), plan, runner)
     rows, hits = tabulate(driver, table.genes, run_listed(driver, 0 * others + row, others))
+    hits.insert(1, "pearson", pearson_columns(table, design, measure, plan, rows)["pearson"])
     hits.index = genes[rows["j"]].rename("gene")
     hits.attrs.update(marker=marker, adjusted=design.record(measure, plan.seed))
     return hits
@@ -275,6 +279,7 @@ def pairs(
     measure, runner = plan.measure(method, options).symmetric(), Runner(threads, executor, progress)
     driver = Driver(*unrelated(table, design, measure, plan), plan, runner)
     rows, columns = tabulate(driver, genes := table.genes, *run_all(driver, top), top)
+    columns.insert(1, "pearson", pearson_columns(table, design, measure, plan, rows)["pearson"])
     result = pd.DataFrame(dict(gene_a=genes[rows["i"]], gene_b=genes[rows["j"]])).join(columns)
     result.attrs.update(columns.attrs, adjusted=design.record(measure, plan.seed))
     return result

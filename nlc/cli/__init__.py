@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from typing import Any, NoReturn, TextIO
 
 # The keys of nlc.measures.MEASURES, written out so that --help need not import numba.
-METHODS = "local kernel pearson spearman kendall distance mi copula xi omnibus".split()  # noqa: SIM905
+METHODS = "local kernel pearson spearman kendall distance mi copula xi omnibus turn".split()  # noqa: SIM905
 MEASURE_OPTIONS = ("bins", "rank", "studentize", "order", "kernel", "gamma", "degree", "inner")
 
 
@@ -75,6 +75,11 @@ def _add_shared(command: argparse.ArgumentParser) -> None:
     add("--output -o TSV", "write here (.gz compresses), not to standard output")
     add("--top K", "write only the first K rows", type=int)
     add("--plot IMAGE", "draw the top hits to a .png, .pdf or .svg file")
+    add = _adder(command.add_argument_group("the network of the rows with q <= 0.05"))
+    add("--graphml FILE", "write it for Cytoscape or Gephi")
+    add("--modules TSV", "write each gene's module")
+    add("--network-plot IMAGE", "draw the largest modules")
+    add("--heatmap IMAGE", "draw a clustered heat map")
     add = _adder(command.add_argument_group("the table"))
     add("--transpose", "the file has samples in rows", action="store_true")
     add("--log", "take log2(1 + value) first", action="store_true")

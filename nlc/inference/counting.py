@@ -7,7 +7,7 @@ is valid on its own, and only pairs with a small one go on, so the p-value at st
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -149,13 +149,14 @@ def draws(
         (cuts,) = np.nonzero(np.diff(a))  # Between runs of pairs that have the same first gene.
         pays = side >= _NARROWEST and side**2 * len(a) / (len(cuts) + 1) >= _SMALLEST
         if pays and test.in_grids(x) and not listed:
+            chance = replace(test, measure=test.measure.at_chance())
             for first in range(start, stop, side**2):
                 noise = rng.standard_normal((2, side, n))
                 noise[:, : int(first == 0)] = np.arange(n)
                 for run in np.split(np.arange(len(a)), cuts + 1):
                     rows = test.null.resample(x[a[run[:1]]], noise[0])[0]
                     columns = test.null.resample(y[b[run]], noise[1]).reshape(-1, 1, n)
-                    null = test.strengths(rows, columns).T.reshape(len(run), -1)
+                    null = chance.strengths(rows, columns).T.reshape(len(run), -1)
                     yield np.arange(len(i))[which][run], null[:, int(first == 0) :]
             continue
         most = min(_HELD / len(a), math.ceil(test.null.overhead * CACHED / max(n, x[0].size)))

@@ -35,7 +35,7 @@ class Curves(Shuffle):
     own values laid out in the curve's order.
     """
 
-    exchangeable, either_gene, overhead = False, True, 8
+    exchangeable, either_gene, fitted, overhead = False, True, True, 8
     clock: Clock
     measure: Measure
 

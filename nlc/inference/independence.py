@@ -7,7 +7,6 @@ import numpy as np
 
 from nlc.arrays import CACHED, Array, only_needed, slices
 from nlc.inference.counting import Plan, Test
-from nlc.inference.curves import Curves
 from nlc.inference.design import Design
 from nlc.inference.nulls import Shuffle
 from nlc.measures.base import Measure, ignorable_ties
@@ -30,8 +29,7 @@ class Independence(Test):
         return self.null.exchangeable and x.shape[1] == 1 and "lag" not in self.measure.extras
 
     def _seen(self, x: Array) -> Array:
-        """Curves are fitted to values, so their table is not yet ranked."""
-        return ranked_if_enough(self.measure, x) if isinstance(self.null, Curves) else x
+        return ranked_if_enough(self.measure, x) if self.null.fitted else x
 
     def strengths(self, x: Array, y: Array) -> Array:
         return super().strengths(a := self._seen(x), a if y is x else self._seen(y))
@@ -66,7 +64,7 @@ class Independence(Test):
 
     def _redrawn(self, x: Array, y: Array, i: Array, j: Array, noise: Array, way: int) -> Array:
         """The strengths with x resampled. If the ``way`` is -1, x is the measure's second gene."""
-        out, count = np.empty((len(i), len(noise))), len(noise)
+        out, count, measure = np.empty((len(i), len(noise))), len(noise), self.measure.at_chance()
         # Pairs with first genes of their own take far more memory than those that share one.
         sharing = len(i) / (1 + np.count_nonzero(np.diff(i)))
         most = min(_AT_ONCE, 2 * CACHED * sharing / x[0].size)
@@ -75,9 +73,7 @@ class Independence(Test):
             drawn = self.null.resample(first, noise).reshape(-1, *x.shape[1:])
             tables = self._seen(drawn), self._seen(second)
             listed = (a[:, None] * count + np.arange(count)).ravel(), np.repeat(b, count)
-            out[some] = score_pairs(self.measure, *tables[::way], *listed[::way])[0].reshape(
-                -1, count
-            )
+            out[some] = score_pairs(measure, *tables[::way], *listed[::way])[0].reshape(-1, count)
         return self.measure.strength(out)
 
 
@@ -86,5 +82,5 @@ def unrelated(table: Table, design: Design, measure: Measure, plan: Plan) -> tup
     measure, gaps = design.lagged(measure), bool(np.isnan(table.stored).any())
     adjustment, null = design.adjustments[measure.linear], design.null(measure, gaps)
     ranked = bool(adjustment and adjustment.gives_ranks and not gaps)
-    values = design.prepare(table, measure, plan.seed, rank=not isinstance(null, Curves))
+    values = design.prepare(table, measure, plan.seed, rank=not null.fitted)
     return Independence(measure, null, plan.family, ranked), values

@@ -20,6 +20,7 @@ class Shuffle:
 
     exchangeable: bool = True  # Whether only the values matter to it, and not their places.
     either_gene: ClassVar[bool] = False  # Whether the sign of the first noise says which is drawn.
+    fitted: ClassVar[bool] = False  # Whether it is fitted to values, which must not be ranked yet.
     overhead: ClassVar[float] = 1  # How much dearer its draws are in small batches.
 
     def width(self, x: Array) -> int:

@@ -15,9 +15,11 @@ from nlc.inference.driver import Driver, new_rows
 from nlc.inference.nulls import Labels
 from nlc.measures.base import Measure
 from nlc.measures.calibration import Calibrated
+from nlc.measures.pearson import Pearson
 from nlc.measures.scoring import ranked_if_enough, score_block, varying
 from nlc.table import Table
 
+STRAIGHT = "pearson_control", "pearson_treated"
 _ROUNDS = 24  # The paper's, for the null and for each condition's D0. Few genes get more:
 _POOLED, _MOST_ROUNDS = 120_000, 1000
 _DENSITIES = 1000  # From one round, for D0.
@@ -128,13 +130,15 @@ def run_pooled(driver: Driver) -> tuple[Array, Array]:
         both = np.hstack(list(driver.runner.map(test.described, tasks, _ROUNDS, "Fitting")))
         test = replace(test, fitted=[replace(measure, _given=measure.fit(d)[None]) for d in both])
     i, j = np.triu_indices(len(usable), 1)
-    control, treated = scores = np.full((2, len(i)), np.nan)
-    scores[:, usable[i] & usable[j]] = test.scores(values)
+    control, treated, *straight = scores = np.full((4, len(i)), np.nan)
+    linear = replace(test, measure=Pearson(), fitted=None)
+    scores[:, usable[i] & usable[j]] = np.vstack([test.scores(values), linear.scores(values)])
     size, found = abs(treated - control), dict(control=control, treated=treated, n=2 * len(values))
+    found |= zip(STRAIGHT, straight, strict=True)
     rows = new_rows(i=i, j=j, statistic=treated - control, strength=size, tested=size, **found)
     rounds = int(np.clip(_POOLED // math.comb(len(values), 2), _ROUNDS, _MOST_ROUNDS))
     total = 1 + rounds if plan.n_resamples is None else plan.cap
-    order, extreme, pooled, sample = np.argsort(size), np.ones(len(i)), 0, scores[:, :0]
+    order, extreme, pooled, sample = np.argsort(size), np.ones(len(i)), 0, scores[:2, :0]
     for drawn in replace(driver, test=test).sample(values, total):
         sample = np.hstack([sample, drawn[:, : _NULL_SAMPLE - sample.shape[1]]])
         sizes = np.sort(np.abs(drawn[1] - drawn[0])[~np.isnan(drawn).any(axis=0)])

@@ -11,9 +11,9 @@ from nlc import limits
 from nlc.arrays import DENSE, Array, by_rows, slices
 from nlc.engine.running import TASK
 from nlc.engine.tiles import best_rows, blocks, largest, pairs_in, tiles
-from nlc.inference.curves import Curves
 from nlc.inference.driver import Driver
 from nlc.inference.fdr import qvalues_among
+from nlc.measures.base import GENES
 from nlc.messages import listed, warn
 
 CANDIDATES = 1000  # Past `limits.ROWS` pairs, at least so many of the strongest are tested.
@@ -79,17 +79,24 @@ def tabulate(
     columns = {name: rows[name] for name in ("statistic", "pvalue")}
     columns["qvalue"] = qvalues_among(rows["pvalue"], distinct, counts, driver.plan.fdr)
     silent = np.fmin.reduce(columns["qvalue"], initial=np.nan) > 0.05
-    if silent and isinstance(test.null, Curves) and driver.plan.family > 1:
+    if silent and test.null.fitted and driver.plan.family > 1:
         _explain_silence(driver, rows[np.nanargmin(rows["pvalue"])])
     columns |= {name: rows[name].astype(np.int64) for name in ("n", "resamples")}
     for name, codes in test.measure.extras.items():
         if name in (rows.dtype.names or ()):
-            known = np.where(np.isnan(rows["statistic"]), -1, rows[name])
-            columns[name] = np.take([*codes, ""], known.astype(int)) if codes else rows[name]
+            columns[name] = _decoded(rows, name, codes, genes) if codes else rows[name]
     table = pd.DataFrame(columns | {"estimated": rows["estimated"]})
     passing = qvalues_among(distinct, distinct, counts, driver.plan.fdr) <= 0.05
     table.attrs["significant"] = int(counts[passing].sum())
     return rows, table
+
+
+def _decoded(rows: Array, name: str, codes: tuple[str, ...], genes: pd.Index) -> Array:
+    """An extra in words, or blank where it has no value."""
+    code = np.nan_to_num(rows[name] + 0 * rows["statistic"], nan=-1).astype(int)
+    if codes == GENES:
+        return np.where(code < 0, "", genes.astype(object)[np.where(code, rows["j"], rows["i"])])
+    return np.take([*codes, ""], code)
 
 
 def _explain_silence(driver: Driver, best: Any) -> None:

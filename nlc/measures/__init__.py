@@ -12,6 +12,7 @@ from nlc.measures.local import Local
 from nlc.measures.mi import MutualInformation
 from nlc.measures.omnibus import Omnibus
 from nlc.measures.pearson import Pearson, Spearman
+from nlc.measures.turn import Turn
 from nlc.measures.xi import Xi
 from nlc.messages import require_choice
 
@@ -26,6 +27,7 @@ MEASURES: dict[str, Measure] = {
     "copula": Copula(),
     "xi": Xi(),
     "omnibus": Omnibus(),
+    "turn": Turn(),
 }
 
 

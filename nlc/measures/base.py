@@ -13,6 +13,9 @@ from nlc.messages import require_choice
 MIN_POINTS = 3
 """A pair with fewer shared points has no statistic."""
 
+GENES = "x", "y"
+"""The codes of an extra that names one of the pair's genes."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Measure:
@@ -78,6 +81,10 @@ class Measure:
 
     def calibrated(self, seed: int, pairs: int, n_resamples: int | None) -> Self:
         """The measure as set up for one analysis of so many pairs."""
+        return self
+
+    def at_chance(self) -> "Measure":
+        """What is computed for each draw from the null. It needs no extras."""
         return self
 
     def symmetric(self) -> Self:

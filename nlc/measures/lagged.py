@@ -124,3 +124,6 @@ class Lagged(Measure):
 
     def calibrated(self, seed: int, pairs: int, n_resamples: int | None) -> Self:
         return replace(self, measure=self.measure.calibrated(seed, pairs, n_resamples))
+
+    def at_chance(self) -> Self:
+        return replace(self, measure=self.measure.at_chance())

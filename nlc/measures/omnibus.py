@@ -1,6 +1,8 @@
 """One rank statistic that responds to many kinds of dependence."""
 
 from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 
@@ -13,6 +15,9 @@ from nlc.measures.xi import Xi, xi
 
 PARTS = ("trend", "bend", "spread", "waves", "function", "local")
 WAVES = 8
+_PRESENT = 2.5  # A part this far above its null may describe a pair, even if another is larger.
+_ENOUGH = 0.68  # It does, if it explains this share of the most that any does. A step's line: 0.75.
+_STRAIGHT = 0.85  # A line must also explain this share of what a parabola does.
 
 
 def omnibus_parts(x: Array, y: Array, shuffles: Array) -> Array:
@@ -47,10 +52,28 @@ def moment_parts(r: Array) -> list[Array]:
     return [*np.cbrt([squares[:, 0, 0], bend, squares[:, 1, 1]]), np.log(waves + 1e-9)]
 
 
+def simplest(parts: Array, r: Array, function: Array, n: int) -> Array:
+    """Which part describes each pair: the first that is present and explains enough, or else the
+    largest. A strong line excites every part, so the largest alone would say little.
+
+    Here ``r`` is between features that have been made orthogonal, so that their shares add up.
+    """
+    shares = (np.stack([r[:, :, 0], r[:, 0]]) ** 2).cumsum(axis=2).max(axis=0)
+    terms = np.arange(1, WAVES + 3)  # Each must pay for what it would fit by chance.
+    trend, bend, *_, waves = (1 - (1 - shares) * (n + terms) / np.maximum(1, n - terms)).T
+    by_xi = 1 - (1 - function + 1.5 / n**0.5) ** 2  # As a share of variance, less its chance swing.
+    explained = np.column_stack([trend, bend, r[:, 1, 1] ** 2, waves, by_xi])
+    fits = explained >= _ENOUGH * explained.max(axis=1, keepdims=True)
+    fits &= parts[:, :_PLAIN] >= np.minimum(_PRESENT, parts.max(axis=1, keepdims=True) - 0.5)
+    fits[:, 0] &= trend >= _STRAIGHT * bend
+    return np.where(fits.any(axis=1), fits.argmax(axis=1), parts.round(9).argmax(axis=1))
+
+
 _PLAIN = len(PARTS) - 1  # A description holds these parts, and then the neighbour density.
 _LOCAL, _XI = Local(studentize=True), Xi(both_ways=True)
 
 
+@dataclass(frozen=True, kw_only=True)
 class Omnibus(Calibrated):
     """The largest of six statistics, each in standard deviations above its mean under the null.
 
@@ -59,17 +82,23 @@ class Omnibus(Calibrated):
     which pays exactly for having looked six times.
     """
 
-    extras = {"part": PARTS}
     uses_ranks = ranked_by_pvalue = True
+    _named: bool = field(default=True, compare=False)
+
+    @property
+    def extras(self) -> dict[str, tuple[str, ...]]:  # type: ignore[override]
+        return {"part": PARTS} if self._named else {}
+
+    def at_chance(self) -> Self:
+        return replace(self, _named=False)
 
     def describe(self, x: Array, y: Array, i: Array, j: Array) -> Array:
         """The first five parts, then the neighbour density."""
         (x, i), (y, j) = only_needed(x, i), only_needed(y, j)
-        a, b = features(x), features(y)
-        r = [a[i[some]] @ b[j[some]].mT for some in slices(len(i), CACHED // 4 // a[0].size)]
         function = _XI.score(stretched(x), stretched(y), i, j)
         density = Local(bins=_LOCAL.grid_size(x.shape[1])).describe(x, y, i, j)
-        return np.column_stack([*moment_parts(np.concatenate(r)), function, density])
+        r = _products(features(x), features(y), i, j)
+        return np.column_stack([*moment_parts(r), function, density])
 
     def fit(self, null: Array) -> Array:
         local = _LOCAL.fit(null[..., _PLAIN:])
@@ -82,14 +111,37 @@ class Omnibus(Calibrated):
         return (_raw_parts(descriptions, local) - scale[..., 0, :]) / scale[..., 1, :]
 
     def judge(self, descriptions: Array, fits: Array) -> Array:
-        parts = self.parts(descriptions, fits)
-        return np.array([parts.max(axis=-1).clip(0), parts.round(9).argmax(axis=-1)])
+        """The parts and, before it is standardized, xi, as [number, pair]."""
+        return np.vstack([self.parts(descriptions, fits).T, descriptions[:, _PLAIN - 1]])
+
+    def score(self, x: Array, y: Array, i: Array, j: Array) -> Array:
+        *parts, function = super().score(x, y, i, j)
+        statistic = np.max(parts, axis=0).clip(0)
+        if not self._named:
+            return statistic
+        a, b = (_orthogonal(features(self.prepare(v))) for v in (x, y))
+        part = simplest(np.transpose(parts), _products(a, b, i, j), function, x.shape[1])
+        return np.array([statistic, part])
 
     def over_replicates(self, scores: Callable[[Measure], list[Array]]) -> Array:
-        """The mean statistic, and the part that fired most often."""
-        statistics, parts = np.stack(scores(self), axis=1)
-        votes = np.equal.outer(parts, range(len(PARTS))).sum(axis=0)
-        return np.array([statistics.mean(axis=0), votes.argmax(axis=-1)])
+        """The mean statistic, and the commonest part."""
+        each = np.stack(scores(self), axis=1)
+        votes = np.equal.outer(each[1:], range(len(PARTS))).sum(axis=1)
+        return np.vstack([each[0].mean(axis=0), votes.argmax(axis=-1)])
+
+
+def _orthogonal(rows: Array) -> Array:
+    """Take from each feature what the earlier ones hold. Ties may leave nothing of it."""
+    for k in range(1, rows.shape[1]):
+        left = rows[:, k, None] - rows[:, k, None] @ rows[:, :k].mT @ rows[:, :k]
+        length = np.linalg.norm(left, axis=2, keepdims=True)
+        rows[:, k, None] = left / np.where(length > 1e-3, length, np.inf)
+    return rows
+
+
+def _products(a: Array, b: Array, i: Array, j: Array) -> Array:
+    parts = slices(len(i), CACHED // 4 // a[0].size)
+    return np.concatenate([a[i[some]] @ b[j[some]].mT for some in parts])
 
 
 def _raw_parts(descriptions: Array, local_fits: Array) -> Array:

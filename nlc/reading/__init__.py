@@ -115,7 +115,10 @@ def _named(genes: pd.DataFrame, names: str | None, marker: str | None) -> pd.Ind
 
 
 def read_samples(path: str | os.PathLike[str]) -> pd.DataFrame:
-    """Read a sample sheet as text, indexed by its column ``sample``, or else by its first."""
+    """Read a sample sheet, from text or xlsx, indexed by its column ``sample`` or else by its first.
+
+    Every cell stays text, so that a name such as 007 matches the table's.
+    """
     with _naming(Path(path)):
         (_, header), *body = skip_preamble(read_rows(Path(path))[0])
         if body and all(len(cells) == len(header) + 1 and cells[-1] for _, cells in body):

@@ -58,7 +58,7 @@ def test_pairs_of_samples_are_swapped_exactly(rng):
 
 def test_every_call_gives_one_statistic(method, cells):
     given = dict(strata="kind", covariates="age", depth="size")
-    few, options = cells[:, :4], {"both_ways": True} if method in ("xi", "copula") else {}
+    few, options = cells[:, :4], {"both_ways": True} if method in ("xi", "copula", "turn") else {}
     expected = nlc.matrix(few, method, **given).loc["g0", "g1"]
     by_values = {name: cells.obs[column] for name, column in given.items()}
     x, y = frame(cells).loc["g0"], frame(cells).loc["g1"]
@@ -111,15 +111,17 @@ def test_bad_arguments(arguments, message, cells):
         nlc.screen(cells, "g0", "spearman", **arguments)
 
 
-def test_gaps_and_genes_with_nothing_left(method, cells, rng):
+def test_gaps_and_genes_with_nothing_left(method, follower, cells, rng):
     obs = cells.obs
     table = np.vstack([rng.normal(size=(2, 120)), obs.batch, 3 * obs.age, np.zeros(120)])
-    table[1] += 3 * table[0]
+    table[1] += 3 * follower(table[0])
     table[:2][rng.random((2, 120)) < 0.1] = np.nan
     given = dict(strata=obs.batch.to_numpy(), covariates=obs.age.to_numpy(), n_resamples=199)
     with pytest.warns(RuntimeWarning, match="'2', '3', '4'"):
         hits = nlc.screen(table, 0, method, **given)
-    assert hits.pvalue[1] <= 0.01 and hits.n[1] == np.isfinite(table[:2]).all(axis=0).sum()
+    # A covariate's curve blurs both genes a little, and that costs a turn most.
+    assert hits.pvalue[1] <= (0.05 if method == "turn" else 0.01)
+    assert hits.n[1] == np.isfinite(table[:2]).all(axis=0).sum()
     assert hits.statistic[[2, 3, 4]].isna().all()
 
 
@@ -283,7 +285,9 @@ def test_the_commands(cells, tmp_path, capsys, monkeypatch):
     options = "--method distance --strata kind --strata batch --covariates age --plot p.png"
     for source in ("cells.h5ad", "table.tsv --samples sheet.csv"):
         found, messages = run(f"pairs {source} {options}")
-        np.testing.assert_allclose(found[["statistic", "pvalue"]], expected.iloc[:, 2:4], 1e-6)
+        np.testing.assert_allclose(
+            found[["statistic", "pvalue"]], expected[["statistic", "pvalue"]], 1e-6
+        )
         np.testing.assert_allclose(
             found.pearson, linear[zip(found.gene_a, found.gene_b, strict=True)], 1e-6
         )

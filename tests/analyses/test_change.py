@@ -11,9 +11,9 @@ import nlc
 from nlc.measures.kernel import kernelized_correlation
 
 
-def test_a_planted_change_comes_first(method, rng):
+def test_a_planted_change_comes_first(method, follower, rng):
     control, treated = rng.normal(size=(2, 8, 70))
-    treated[5] = treated[2] + 0.05 * treated[5]
+    treated[5] = follower(treated[2]) + 0.05 * treated[5]
     result = nlc.change(control, pd.DataFrame(treated)[::-1], method, n_resamples=1000)
     first = result.pairs.iloc[0]
     assert (first.gene_a, first.gene_b) == (2, 5) and first.qvalue <= 0.05

@@ -94,10 +94,11 @@ def test_one_shared_outlier(name):
         assert name in ("local", "omnibus") or p == pytest.approx(0.05, abs=0.015)
 
 
-def test_p_is_never_zero(method):
-    for _, p, _ in every_call(range(20), range(20), method, n_resamples=999):
+def test_p_is_never_zero(method, follower):
+    for _, p, _ in every_call(range(20), follower(np.arange(20)), method, n_resamples=999):
         # A few shuffles reach the copula statistic's ceiling too, and many pass a line's M.
-        assert p == 0.001 or (method in ("local", "copula") and 0.001 < p < 0.2)
+        # Twenty points in a V are only so surprising.
+        assert p == 0.001 or (method in ("local", "copula", "turn") and 0.001 < p < 0.2)
 
 
 def test_short_series_are_enumerated(rng):
@@ -157,7 +158,10 @@ def test_array_frame_and_anndata_agree(method, rng):
     )
     assert len(first) == 3 and list(others[1].gene_a) == list(first.gene_a)
     for other in others:
-        pd.testing.assert_frame_equal(other.iloc[:, 2:], first.iloc[:, 2:])
+        numbers = (
+            t.drop(columns=["gene_a", "gene_b", "along"], errors="ignore") for t in (other, first)
+        )
+        pd.testing.assert_frame_equal(*numbers)
 
 
 def test_repeated_names(rng):

@@ -29,7 +29,7 @@ def awkward(rng):
 )
 @pytest.mark.slow
 def test_matrix_screen_pairs_and_the_pair_call_agree(method, design, awkward):
-    options = {"both_ways": True} if method in ("copula", "xi") else {}
+    options = {"both_ways": True} if method in ("copula", "xi", "turn") else {}
     matrix = nlc.matrix(awkward, method, replicates=design.get("replicates"))
     screen = nlc.screen(awkward, "MARKER", method, **design)
     pairs = nlc.pairs(awkward, method, **design).query("gene_a == 'MARKER'").set_index("gene_b")
@@ -74,9 +74,9 @@ def test_equal_statistics_keep_input_order():
     ]
 
 
-def planted(rng, genes, samples, ties):
+def planted(rng, genes, samples, ties, follower=lambda x: x):
     values = rng.normal(size=(genes, samples))
-    values[1:40:2] = values[:40:2] + 0.1 * values[1:40:2]
+    values[1:40:2] = follower(values[:40:2]) + 0.1 * values[1:40:2]
     return np.maximum(0, np.round(2 * values)) if ties else values
 
 
@@ -88,10 +88,12 @@ def found_and_false(result):
 
 @pytest.mark.parametrize("ties", [False, True])
 @pytest.mark.slow
-def test_planted_pairs_are_found(method, ties, rng, request):
+def test_planted_pairs_are_found(method, follower, ties, rng, request):
+    if ties and method == "turn":
+        pytest.skip("setting the lower half to zero leaves nothing of the turn")
     if ties and method == "copula":
         request.applymarker(pytest.mark.xfail(reason="with 60% zeros, CoS finds 17", strict=True))
-    found, false = found_and_false(nlc.pairs(planted(rng, 80, 60, ties), method))
+    found, false = found_and_false(nlc.pairs(planted(rng, 80, 60, ties, follower), method))
     assert found >= 18 and false <= 4
 
 

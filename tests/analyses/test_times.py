@@ -208,10 +208,10 @@ def test_lags_follow_the_definition(times, rng):
         assert (found.lag, found.statistic) == pytest.approx((best, each[best]))
 
 
-def test_every_call_agrees_on_a_lag(method):
+def test_every_call_agrees_on_a_lag(method, follower):
     wander = nlc.simulate.autoregressive(3, 42, 0.5)
     table, options = (
-        np.array([wander[0, 2:], wander[0, :-2], wander[1, 2:]]),
+        np.array([wander[0, 2:], follower(wander[0, :-2]), wander[1, 2:]]),
         dict(times=np.arange(40) * 3, max_lag=9),
     )
     table[1, 7] = np.nan

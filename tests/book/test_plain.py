@@ -14,7 +14,11 @@ FIRST = BOOK / "01-beyond-pearson.ipynb"
 
 
 def sources(notebook, kind):
-    return [cell.source for cell in notebook.cells if cell.cell_type == kind]
+    return [
+        cell.source
+        for cell in notebook.cells
+        if cell.cell_type == kind and "remove-cell" not in cell.metadata.get("tags", [])
+    ]
 
 
 @pytest.mark.parametrize("path", sorted(BOOK.glob("*.ipynb")), ids=lambda path: path.stem)
@@ -22,6 +26,7 @@ def test_a_copy_has_the_same_code_and_none_of_the_sites_markup(path):
     original, copied = nbformat.read(path, 4), plain(path)
     nbformat.validate(copied)
     assert sources(copied, "code") == sources(original, "code")
+    assert "remove-cell" not in nbformat.writes(copied)
     prose = "\n".join(sources(copied, "markdown"))
     assert not re.search(r":::|^:\w+:|\{[\w:]+\}`", prose, re.M)
     assert all((BOOK / name).is_file() for name in re.findall(r"\]\((?!<https)(.*?)\)", prose))

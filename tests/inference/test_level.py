@@ -70,7 +70,9 @@ def test_light_ties_may_share_the_null(name, n, rng):
     """The most ties that may share the untied null, at their worst: bunched at one end."""
     untied = np.arange(1.0, n + 1)[None]
     tied = midranks(np.maximum(untied, 2 if n == 27 else 4))
-    measure = MEASURES[name].calibrated(seed=0, pairs=10_000, n_resamples=None).symmetric()
+    measure = (
+        MEASURES[name].calibrated(seed=0, pairs=10_000, n_resamples=None).symmetric().at_chance()
+    )
     orders, k = rng.random((20_000, n)).argsort(), np.arange(20_000)
     null, own = (
         measure.strength(np.atleast_2d(measure.score(x[0][orders], x, k, 0 * k))[0])

@@ -65,7 +65,7 @@ def tree_total(tree: Array, position: int) -> float:
 
 
 @compiled
-def _by_rank(ranks: Array, order: Array) -> Array:
+def by_rank(ranks: Array, order: Array) -> Array:
     """Sort the points in ``order`` by their ranks, keeping tied points as they stand."""
     slots, out = ranks.astype(np.int64), np.empty_like(order)
     starts = np.bincount(slots + 1).cumsum()
@@ -83,7 +83,7 @@ def concordance(x: Array, y: Array, i: Array, j: Array) -> Array:
     tree, level = np.empty(n + 1, np.int64), np.empty(n + 1, np.int64)
     for p in range(len(i)):
         a, b = x[i[p]], y[j[p]]
-        order = _by_rank(a, points)
+        order = by_rank(a, points)
         tree[:] = level[:] = 0
         total = passed = 0
         for k in range(n):
@@ -118,8 +118,8 @@ def xis(x: Array, y: Array, i: Array, j: Array) -> Array:
     for p in range(len(i)):
         a, b = x[i[p]], y[j[p]].astype(np.int64)
         b = np.bincount(b).cumsum()[b]  # Ties take their highest rank.
-        by_y = _by_rank(b, points)
-        order = _by_rank(a, by_y)
+        by_y = by_rank(b, points)
+        order = by_rank(a, by_y)
         by_chance = 0.0
         for k in range(n):
             values[k] = b[order[k]]
@@ -148,7 +148,7 @@ def copula_statistics(x: Array, y: Array, i: Array, j: Array) -> Array:
     for p in range(len(i)):
         a, b = x[i[p]].astype(np.int64), y[j[p]].astype(np.int64)
         a, b = np.bincount(a).cumsum()[a], np.bincount(b).cumsum()[b]
-        order = _by_rank(a, _by_rank(b, points))
+        order = by_rank(a, by_rank(b, points))
         tree[:] = passed = 0
         for k in range(n):
             u, v = a[order[k]], b[order[k]]
