@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 Seed = int | np.random.Generator | None
-Stream = IntEnum("Stream", "CALIBRATION COUNTING WALKING TIES")
+Stream = IntEnum("Stream", "CALIBRATION COUNTING WALKING TIES WHEELS")
 """The uses of random numbers. Each has its own, independent of the others."""
 
 CACHED = 2**17

@@ -48,8 +48,9 @@ class Table:
         return map(self.rows, slices(len(self), CACHED / len(self.obs)))
 
     def take(self, genes: Any = slice(None), samples: Any = slice(None)) -> Self:
-        """A part of the table, by positions or masks."""
-        values = self.values[genes][:, samples]
+        """A part of the table, by positions or masks; by default all."""
+        values = self.values[genes] if np.ndim(genes) else self.values
+        values = values[:, samples] if np.ndim(samples) else values
         return replace(self, values=values, genes=self.genes[genes], obs=self.obs.iloc[samples])
 
     def beside(self, other: "Table") -> "Table":

@@ -9,7 +9,7 @@ import pandas as pd
 from nlc import limits
 from nlc.arrays import Seed, as_seed
 
-_KEPT = "statistic pearson pvalue qvalue lag part turn along position control treated".split()  # noqa: SIM905
+_DROPPED = ["n", "resamples", "estimated", "gene"]
 _CONTRAST = (
     4  # In a cohort most pairs are significant, and only their strengths tell modules apart.
 )
@@ -77,10 +77,13 @@ def _edges(hits: pd.DataFrame | None, alpha: float) -> pd.DataFrame:
         hits = hits.assign(gene_a=hits.attrs["marker"], gene_b=hits.get("gene", hits.index))
     hits = pd.DataFrame(hits).rename(columns={"delta": "statistic"})
     if not {"gene_a", "gene_b", "statistic", "qvalue"} <= set(hits):
-        raise ValueError("hits must be a result of pairs, screen or change")
+        raise ValueError(
+            "hits must be a result of pairs, screen or change; a screen read from a file needs"
+            " its marker back, as hits.attrs['marker']"
+        )
     if len(hits) and hits.qvalue.isna().all():
         raise ValueError("these pairs were not tested, so none can be called significant")
-    edges = hits[hits.qvalue <= alpha].filter(["gene_a", "gene_b", *_KEPT])
+    edges = hits[hits.qvalue <= alpha].drop(columns=_DROPPED, errors="ignore")
     limits.require_within(len(edges), limits.EDGES, "edges", "keep the strongest, with top")
     if "lag" in edges:  # An edge has no direction to give the lag a sign.
         edges["first"] = edges.gene_a.where(edges.lag >= 0, edges.gene_b)

@@ -13,8 +13,8 @@ from nlc.engine.running import Runner
 from nlc.inference.counting import Plan
 from nlc.inference.design import read_design
 from nlc.inference.driver import PAIR, Driver
-from nlc.inference.independence import unrelated
-from nlc.inference.report import tabulate
+from nlc.inference.report import run_listed, tabulate
+from nlc.inference.unrelated import unrelated
 from nlc.inputs import as_pair
 from nlc.measures import Measure
 from nlc.measures.kernel import GAMMAS, Kernel, best_gamma
@@ -159,7 +159,7 @@ def _tested(
         known["replicates"] = np.repeat(range(count), n)
     design, runner = read_design(table, **known), Runner(threads, None, progress)
     driver = Driver(*unrelated(table, design, plan.measure(method, options), plan), plan, runner)
-    _, columns = tabulate(driver, pd.Index(["x", "y"]), driver.run([PAIR], 1))
+    _, columns = tabulate(driver, pd.Index(["x", "y"]), run_listed(driver, *PAIR))
     kinds = {"part": OmnibusCorrelation, "turn": TurnCorrelation}
     kind = next((kind for name, kind in kinds.items() if name in columns), Correlation)
     result = kind(**{f.name: columns[f.name].item() for f in fields(kind) if f.name in columns})

@@ -15,9 +15,11 @@ from nlc.engine.tiles import blocks
 from nlc.inference.counting import Plan, Test
 from nlc.inference.design import read_design
 from nlc.inference.driver import Driver
-from nlc.inference.independence import unrelated
-from nlc.inference.report import run_all, run_listed, tabulate, warn_undefined
+from nlc.inference.independence import Independence
+from nlc.inference.nulls import Shuffle
+from nlc.inference.report import announce_all, run_all, run_listed, tabulate, warn_undefined
 from nlc.inference.straight import pearson_columns
+from nlc.inference.unrelated import unrelated
 from nlc.inputs import as_numbers, find_gene, per_sample
 from nlc.measures import Measure, get_measure
 from nlc.measures.scoring import score_block, unusable
@@ -82,6 +84,7 @@ def matrix(
     measure = design.lagged(plan.measure(method, options).symmetric())
     runner = Runner(threads, executor, progress)
     values = design.prepare(table, measure, plan.seed)
+    announce_all(Driver(Independence(measure, Shuffle()), values, plan, runner), tested=False)
     cost, out = min(measure.costs(values.shape[2])), np.empty((len(table), len(table)))
     for (rows, columns), block in blocks(partial(score_block, measure), values, cost, runner):
         if rows == columns:
@@ -126,7 +129,8 @@ def screen(
     marker
         The name of a row; for an array, its position. Or a trait of the samples, as a Series.
     method : str
-        As in :func:`correlate`. The copula statistic, xi and the turn are taken both ways.
+        As in :func:`correlate`. The copula statistic, xi and the turn are taken both ways,
+        except that a turn is sought only along a trait.
     layer : str, optional
         The layer of an AnnData, in place of X.
     strata : optional
@@ -164,7 +168,7 @@ def screen(
     executor : concurrent.futures.Executor, optional
         Run the work there, in place of threads. The result is the same.
     progress : bool
-        Show a bar on standard error when a step takes over two seconds.
+        Show a bar on standard error when a step takes over two seconds, and say how long a long job will take.
     **options
         The measure's options.
 
@@ -205,12 +209,14 @@ def screen(
         trait = as_numbers(per_sample(table.samples, marker, "the marker"), "the marker")
         table = table.with_trait(trait, marker := getattr(marker, "name", None) or "the marker")
     plan = Plan(len(others), n_resamples, as_seed(rng), fdr)
-    measure, runner = plan.measure(method, options).symmetric(), Runner(threads, executor, progress)
+    measure, runner = plan.measure(method, options), Runner(threads, executor, progress)
+    measure = measure.along_trait() if is_trait else measure.symmetric()
     driver = Driver(*unrelated(table, design, measure, plan), plan, runner)
     rows, hits = tabulate(driver, table.genes, run_listed(driver, 0 * others + row, others))
     hits.insert(1, "pearson", pearson_columns(table, design, measure, plan, rows)["pearson"])
     hits.index = genes[rows["j"]].rename("gene")
-    hits.attrs.update(marker=marker, adjusted=design.record(measure, plan.seed))
+    hits.attrs.update(marker=marker, adjusted=(note := design.record(measure, plan.seed)))
+    note.trait = pd.Series(trait, table.samples) if is_trait else None
     return hits
 
 

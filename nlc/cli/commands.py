@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 import nlc
+from nlc.arrays import Array
 from nlc.cli import MEASURE_OPTIONS, say
 from nlc.cli.design import confounders, course_arguments, join_sheet, two_conditions
 from nlc.cli.output import check_target, write_table
@@ -107,7 +108,7 @@ def _load(args: Namespace) -> Table:
 
 
 def _filtered(table: Table, args: Namespace) -> Table:
-    each = ((unusable(c[:, None]), pd.DataFrame(c).var(axis=1)) for c in table.chunks())
+    each = ((unusable(c[:, None]), _variances(c, args.most_variable)) for c in table.chunks())
     flat, variances = map(np.concatenate, zip(*each, strict=True))
     flat &= getattr(args, "on", "") != "profiles"  # There, a flat gene still has its distances.
     spread = pd.Series(variances).where(~flat)
@@ -123,7 +124,11 @@ def _filtered(table: Table, args: Namespace) -> Table:
         say(f"dropped {(~flat).sum() - keep.sum()} less variable genes, leaving {keep.sum()}")
     if keep.sum() < 2:
         raise ValueError("fewer than two genes vary, so there is nothing to correlate")
-    return table.take(keep.to_numpy())
+    return table if keep.all() else table.take(keep.to_numpy())
+
+
+def _variances(rows: Array, needed: bool) -> Array:
+    return pd.DataFrame(rows).var(axis=1).to_numpy() if needed else np.zeros(len(rows))
 
 
 @contextmanager

@@ -15,6 +15,8 @@ _TABLES, _IMAGES = ("output", "modules"), ("plot", "network_plot", "heatmap")
 
 def check_targets(args: Namespace) -> None:
     """Refuse, before any work, files that could not be written or are of the wrong kind."""
+    if args.resamples == 0 and _wants_network(args):
+        raise ValueError("a network needs q-values, which --resamples 0 does not give")
     named = [args.file, args.samples]
     for name in *_TABLES, *_IMAGES, "graphml":
         if (target := getattr(args, name)) is None:
@@ -35,10 +37,14 @@ def report(result: pd.DataFrame, data: Any, args: Namespace) -> None:
     write_table(result.reset_index(drop="gene_a" in result), args.output)
     shown, in_all = (result.qvalue <= 0.05).sum(), result.attrs["significant"]
     say(f"{len(result)} rows, {shown} with q <= 0.05" + f", of {in_all} in all" * bool(args.top))
-    if args.graphml or args.modules or args.network_plot or args.heatmap:
+    if _wants_network(args):
         _write_network(nlc.network(result, rng=args.seed), args)
     if args.plot:
         _save(nlc.plot.top_hits(result, data), args.plot)
+
+
+def _wants_network(args: Namespace) -> bool:
+    return any([args.graphml, args.modules, args.network_plot, args.heatmap])
 
 
 def _write_network(graph: Any, args: Namespace) -> None:
@@ -48,7 +54,7 @@ def _write_network(graph: Any, args: Namespace) -> None:
         (gene, details["module"], details["strength"]) for gene, details in graph.nodes.items()
     ]
     genes = pd.DataFrame(genes, columns=["gene", "module", "strength"])
-    say(f"their network has {len(genes)} genes in {genes.module.nunique()} modules")
+    say(f"their network has {len(genes)} genes in {genes.module.nunique()} module(s)")
     if args.modules:
         write_table(genes, args.modules)
     if args.graphml:

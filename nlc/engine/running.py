@@ -57,11 +57,19 @@ class Runner:
         if self.threads is not None:
             require_integer("threads", self.threads, 1, 4096)
 
+    @property
+    def workers(self) -> int:
+        return self.threads or numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+
+    def say(self, line: str) -> None:
+        """Write a line where the bars go, unless they are turned off."""
+        _show(lambda: tqdm(desc=line, bar_format="{desc}\n", leave=False, ncols=0).close())
+
     def map(
         self, function: Callable[..., Result], tasks: Tasks, count: int, label: str
     ) -> Iterator[Result]:
         """Yield ``function(*task)`` for each task in order, with only a few under way at a time."""
-        threads = self.threads or numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+        threads = self.workers
         shown: dict[str, Any] = dict(bar_format=_BAR, delay=2, leave=False, maxinterval=np.inf)
         if logged := not sys.stderr.isatty():  # A log gets whole lines, ever more seldom.
             shown |= dict(bar_format=_LINE, delay=5, mininterval=5, miniters=1)
@@ -80,6 +88,10 @@ class Runner:
                 if _show(bar.update) and logged:
                     bar.mininterval *= 3
                 yield result
+
+
+ALONE = Runner(1, None, False)
+"""For work inside a task."""
 
 
 def _in_order(

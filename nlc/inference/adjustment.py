@@ -18,6 +18,7 @@ from nlc.inference.depth import Depth
 from nlc.inference.groups import Groups, alike, curves
 from nlc.inference.nulls import Shuffle, Within
 from nlc.measures.fast.ranks import heavily_tied, midranks
+from nlc.measures.fast.sums import mean_squares, negative_binomials
 from nlc.table import Table
 
 _LARGE = 40  # Groups for ranks have at least so many samples, if their strata allow.
@@ -41,6 +42,10 @@ class Adjustment:
         """Pearson's r keeps the scale that the user chose. To the others, scale matters little."""
         depth = self.depth
         return depth is not None and (depth.raw if self.linear else depth.units is not None)
+
+    @cached_property
+    def _strata(self) -> Groups:
+        return Groups(self.strata)
 
     @cached_property
     def _numbers(self) -> Array:
@@ -75,7 +80,7 @@ class Adjustment:
 
     def _fitted(self, x: Array) -> Array:
         fit, gaps = self.groups.means(x), np.isnan(x)
-        for _ in range(_REFITS if gaps.any() and len(self.basis) else 1):
+        for _ in range((_REFITS if gaps.any() else 1) if len(self.basis) else 0):
             filled = np.where(gaps, fit, x)
             fit = self.groups.means(filled) + filled @ self.basis.T @ self.basis
         return fit
@@ -85,12 +90,12 @@ class Adjustment:
 
         ``noise`` is uniform, and indexed [use, row, sample].
         """
-        strata, z = Groups(self.strata), x - np.fmin.reduce(x, axis=1, keepdims=True)
-        flat = _size(z - strata.means(z)) <= _TINY * _size(z)
+        z = x - np.fmin.reduce(x, axis=1, keepdims=True)
+        flat = _size(z - self._strata.means(z)) <= _TINY * _size(z)
         if self.depth and self._on_counts:
             counts, luck = self.depth.counts(x[is_gene]), None if self.linear else noise[0, is_gene]
-            z[is_gene] = count_residuals(counts, self.depth.sizes, strata, luck)
-        z /= _size(z) + 1e-300
+            z[is_gene] = count_residuals(counts, self.depth.sizes, self.strata, luck)
+        z *= 1 / (_size(z) + 1e-300)
         left = z - self._fitted(z)
         flat |= _size(left) <= _TINY
         scale_matters = len(self.basis) or self.groups.sizes.mean() < _RANKED
@@ -102,7 +107,7 @@ class Adjustment:
             other = scores - self._fitted(scores)
             better = _size(other**2) * _size(left) ** 2 < _size(left**2) * _size(other) ** 2
             left = np.where(better | heavily_tied(ranks)[:, None], other, left)
-        return np.where(flat, 0 * x, left / (_size(left) + 1e-300))
+        return left * (~flat / (_size(left) + 1e-300)) + 0.0
 
     def apply(self, x: Array, is_gene: Array, noise: Array) -> Array:
         """The rows as the measure is to see them."""
@@ -119,17 +124,13 @@ class Adjustment:
         return np.where(_size(left) > 0, z, left)
 
 
-def count_residuals(counts: Array, sizes: Array, strata: Groups, luck: Array | None) -> Array:
+def count_residuals(counts: Array, sizes: Array, strata: Array, luck: Array | None) -> Array:
     """Compare each count with a negative binomial whose mean is its stratum's level times the depth.
 
     Without ``luck`` this is the Pearson residual. With it, it is the count's quantile as a normal
     score, and luck picks a place in the range of quantiles that a whole number covers.
     """
-    mean = sizes * strata.sums(counts) / np.maximum(strata.sums(sizes + 0 * counts), _TINY)
-    excess = np.nansum((counts - mean) ** 2 - mean, axis=1, keepdims=True)
-    dispersion = np.maximum(
-        excess / (np.nansum(mean**2 + 0 * counts, 1, keepdims=True) + _TINY), 1e-6
-    )
+    mean, dispersion = negative_binomials(counts, sizes, strata)
     if luck is None:
         return (counts - mean) / np.sqrt(mean * (1 + dispersion * mean) + _TINY)
     shape, chance, some = 1 / dispersion, 1 / (1 + dispersion * mean), counts > 0
@@ -140,8 +141,7 @@ def count_residuals(counts: Array, sizes: Array, strata: Groups, luck: Array | N
 
 def _size(x: Array) -> Array:
     """Each row's root mean square, gaps aside."""
-    seen = np.maximum(1, np.sum(~np.isnan(x), axis=1, keepdims=True))
-    return np.sqrt(np.nansum(x * x, axis=1, keepdims=True) / seen)
+    return np.sqrt(mean_squares(np.ascontiguousarray(x)))
 
 
 @dataclass(frozen=True, eq=False)

@@ -109,9 +109,17 @@ class Test:
         direct, block = np.multiply(self.measure.costs(x.shape[2]), x.shape[1])
         return direct + self.null.cost(x), min(direct, block)
 
+    def batch(self, x: Array) -> float:
+        """How many draws to make at a time."""
+        return self.null.overhead * CACHED / max(self.width(x), x[0].size)
+
     def in_grids(self, x: Array) -> bool:
         """Whether both genes may be resampled: see `draws`."""
         return False
+
+    def for_walk(self, x: Array, y: Array, j: Array) -> tuple["Test", Array, Array]:
+        """The same test of one pair, in a form in which a small step changes the statistic little."""
+        return self, x, y
 
 
 def grid_side(x: Array) -> int:
@@ -159,7 +167,7 @@ def draws(
                     null = chance.strengths(rows, columns).T.reshape(len(run), -1)
                     yield np.arange(len(i))[which][run], null[:, int(first == 0) :]
             continue
-        most = min(_HELD / len(a), math.ceil(test.null.overhead * CACHED / max(n, x[0].size)))
+        most = min(_HELD / len(a), math.ceil(test.batch(x)))
         for some in slices(slice(max(start, int(not listed)), stop), most):
             shape = some.stop - some.start, n
             noise = test.null.listed(n, some) if listed else rng.standard_normal(shape)

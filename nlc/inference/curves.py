@@ -6,6 +6,7 @@ two are Gaussian processes plus noise. A few points cannot say how smooth they a
 picks one of many candidates, by how well it explains the gene.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -90,12 +91,14 @@ class Curves(Shuffle):
         always = self.measure.uses_ranks or (safe and not self.measure.linear)
         return np.any(tied | always, axis=1)
 
-    def _layers(self, x: Array) -> list[Array]:
+    def _layers(self, x: Array) -> Iterator[Array]:
         """The layers of [..., replicate, sample]. The first two are by time, in units in which
         noise is equal at all times, however many samples each has."""
         means, roots = self.clock.means(x), np.sqrt(self.clock.counts)
-        shared = means.mean(axis=-2, keepdims=True)
-        return [shared * roots, (means - shared) * roots, x - means[..., self.clock.places]]
+        shared = means.mean(axis=-2, keepdims=True) if means.shape[-2] > 1 else means
+        yield shared * roots
+        yield (means - shared) * roots
+        yield x - means[..., self.clock.places]
 
     @cached_property
     def _candidates(self) -> "Candidates":
@@ -121,16 +124,18 @@ class Curves(Shuffle):
         """Curves like the standardized genes, as [gene, draw, try, replicate, sample]."""
         white = self._layers(noise[:, 3:].reshape(len(noise), self._tries, *z.shape[1:]))
         sizes, drawn = [_size(layer)[:, None, None] for layer in self._layers(z)], []
-        for k, chance in enumerate(chances):
+        for k, (chance, layer) in enumerate(zip(chances, white, strict=False)):
             luck = special.ndtr(noise[:, 1 + k])
             picks = np.array([each[:-1].searchsorted(luck) for each in chance.cumsum(axis=1)])
             # Genes that pick the same candidate in the same draw share its curves.
             made, which = np.unique(picks * len(noise) + np.arange(len(noise)), return_inverse=True)
-            curves = self._candidates.smoothed(white[k][made % len(noise)], made // len(noise))
+            curves = self._candidates.smoothed(layer[made % len(noise)], made // len(noise))
             drawn.append((curves / (_size(curves) * np.sqrt(self.clock.counts)))[which] * sizes[k])
         total = sum(drawn[1:], drawn[0]).take(self.clock.places, axis=-1)
-        repeated = len(self.clock.times) < z.shape[2]
-        return total + white[2] / _size(white[2]) * sizes[2] if repeated else total
+        if len(self.clock.times) == z.shape[2]:
+            return total
+        *_, scatter = white
+        return total + scatter / _size(scatter) * sizes[2]
 
 
 @dataclass(frozen=True)

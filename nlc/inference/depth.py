@@ -5,8 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
-from nlc.arrays import CACHED, Array
+from nlc.arrays import CACHED, Array, slices
 from nlc.inputs import sample_numbers
 from nlc.messages import listed, warn
 from nlc.table import Table, as_table
@@ -34,9 +35,10 @@ class Depth:
         """Whether the values are the counts themselves."""
         return self.units is not None and not self.log and bool((self.units == 1).all())
 
-    def counts(self, values: Array) -> Array:
-        """The counts behind some genes' values."""
-        return np.round(_unlogged(values, self.log) / self.units)
+    def counts(self, values: Array, samples: Any = slice(None)) -> Array:
+        """The counts behind some genes' values, or behind single values of these samples."""
+        assert self.units is not None
+        return np.round(_unlogged(values, self.log) / self.units[samples])
 
     def take(self, samples: Array) -> Self:
         units = None if self.units is None else self.units[samples]
@@ -75,26 +77,22 @@ def _estimated(table: Table, whole: Table, raw_only: bool) -> Depth | None:
         return None
     if len(whole) < FEWEST_GENES:
         if n >= 10 and (np.mean(some == 0) >= _MOSTLY_ZEROS or _mostly_skewed(some, depth)):
-            advice = "give depth=, as numbers or the whole table, or else depth=False"
+            advice = "give depth=, as numbers or a table of all the genes, or else depth=False"
             warn(
                 f"these look like counts or cells, but are too few genes to show the depth: {advice}"
             )
         return None
 
-    def weighed(values: Array) -> tuple[Array, Array]:
-        """Counts, or else which genes are detected, scaled so that no gene dominates; and the
-        same as expected at the mean depth."""
-        x, seen = np.sign(values) if depth.units is None else depth.counts(values), values >= 0
-        mean = np.nansum(x, axis=1, keepdims=True) / np.maximum(1, seen.sum(axis=1, keepdims=True))
-        capped = np.where(seen, np.minimum(x, _OUTLIER * (mean + 1)), 0)
-        return capped / (mean + _AMPLE), seen * (mean / (mean + _AMPLE))
-
-    total, expected = sum(np.sum(weighed(chunk), axis=1) for chunk in whole.chunks())  # type: ignore[misc]
-    excess, own, shared, weight = total - expected, [], [], []
-    for found, usual in map(weighed, whole.chunks()):
-        own.append(np.vecdot(found - usual, found - usual))
-        shared.append((found - usual) @ excess - own[-1])
-        weight.append(usual.max(axis=1) * (own[-1] > 1e-9))
+    parts = list(slices(len(whole), 8 * CACHED * len(whole) / max(1, whole.stored.size)))
+    each = (_weighed(whole.values[part], depth) for part in parts)
+    excess, expected = sum(
+        np.array([f.sum(axis=0) - u.sum(), u.sum() - u @ gaps]) for f, u, gaps in each
+    )  # type: ignore[misc]
+    total, own, shared, weight = (excess + expected).round(9), [], [], []
+    for found, usual, _ in (_weighed(whole.values[part], depth) for part in parts):
+        own.append((found**2).sum(axis=1) - usual * (2 * found.sum(axis=1) - n * usual))
+        shared.append(found @ excess - usual * excess.sum() - own[-1])
+        weight.append(usual * (own[-1] > 1e-9))
     # Between unrelated genes, the variance of the sum would be the sum of the variances.
     varies = excess @ excess > np.concatenate(own).sum() * (1 + 3 * (2 / n) ** 0.5) + 1e-9
     if not varies or np.average(np.concatenate(shared) > 0, 0, np.concatenate(weight)) < _FOLLOWING:
@@ -106,6 +104,20 @@ def _estimated(table: Table, whole: Table, raw_only: bool) -> Depth | None:
         return replace(depth, sizes=sizes)
     totals = np.asarray(whole.values.sum(axis=0), float)
     return _scale(table, sizes, [totals] + ([] if depth.units is None else [1 / depth.units]))
+
+
+def _weighed(values: Any, depth: Depth) -> tuple[Any, Array, Any]:
+    """Some genes' counts, or else where they are detected, scaled so that no gene dominates; each
+    gene's usual value on that scale, which also fills its gaps; and the gaps. Zeros cost nothing."""
+    found = sparse.csr_array(values, dtype=float, copy=True)
+    genes, gaps = np.repeat(range(found.shape[0]), np.diff(found.indptr)), found.copy()
+    gaps.data = 1.0 - (found.data >= 0)
+    x = np.sign(found.data) if depth.units is None else depth.counts(found.data, found.indices)
+    found.data = np.where(gaps.data, 0, x)
+    mean = found.sum(axis=1) / np.maximum(1, found.shape[1] - gaps.sum(axis=1))
+    capped = np.where(gaps.data, mean[genes], np.minimum(x, _OUTLIER * (mean + 1)[genes]))
+    found.data = capped / (mean + _AMPLE)[genes]
+    return found, mean / (mean + _AMPLE), gaps
 
 
 def _scale(table: Table, sizes: Array, divisors: list[Array]) -> Depth:

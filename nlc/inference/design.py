@@ -127,6 +127,7 @@ class Adjusted(str):
     design: Design
     linear: bool
     seed: int
+    trait: pd.Series | None = None  # A screen's marker, if it is not a gene.
 
     def __deepcopy__(self, memo: Any) -> Self:
         return self

@@ -3,13 +3,13 @@
 import itertools
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from nlc.arrays import Array, Stream, generator, only_needed, slices
-from nlc.engine.running import TASK, Runner
+from nlc.engine.running import ALONE, TASK, Runner
 from nlc.inference.counting import Plan, Test, draws, grid_side, reaching, threshold
 from nlc.inference.splitting import Level, look_up, walk
 
@@ -18,6 +18,7 @@ DEEPEST = 1e-12  # A shared null, and a single pair's, is followed down to this 
 _WALK = 40_000  # About how many statistics that takes.
 _LONGEST_SHARED, _LONGEST_SINGLE = 20e9, 3e9  # Nanoseconds. Longer walks go as far as q needs.
 _SHARED_PATIENCE = 20  # The error of a shared null hits every pair alike, so it must be small.
+_SHARED_DRAWS = 1024
 _ALWAYS_LISTED = 720  # So few orderings are all tried, however weak the pair.
 _FIELDS = dict(i="i4", j="i4", resamples="i4", estimated="?", shared="?", going="?")
 PAIR = np.array([0]), np.array([1])
@@ -47,21 +48,24 @@ class Driver:
     def run(self, lists: Iterable[tuple[Array, Array]], count: int) -> Iterator[Array]:
         """Score and test ``count`` lists of pairs (i, j)."""
         total, held, left = max(self.plan.early_stages(), default=0), [], 0
-        tasks = ((*self._alone(i, j), i, j) for i, j in lists)
+        cut = self.alone if self.runner.executor else lambda i, j: (self, i, j)
+        tasks = ((*cut(i, j), i, j) for i, j in lists)  # Threads make their own genes.
         for rows in self.runner.map(Driver._start, tasks, count, "Testing"):
             shared = rows["shared"] & rows["going"]
             for n in np.flatnonzero(np.bincount(rows["n"][shared])).tolist():
                 self._tails[n], tail = itertools.tee(self._tails.get(n) or self._shared_tail(n))
-                yield look_up(rows[shared & (rows["n"] == n)], tail, self._depth(shared=True))
+                yield look_up(rows[shared & (rows["n"] == n)], tail, self.depth(shared=True))
             going = rows["going"] & ~shared
             left += int(going.sum())
-            going &= not self._fine_enough(total, left)  # Then none of them need be held.
+            going &= not self.fine_enough(total, left)  # Then none of them need be held.
             held.append(rows[going])
             yield rows[~going & ~shared]
         rows = np.concatenate(held)
-        while len(rows) and not self._fine_enough(total, left):
-            if total and self._dearer(self.plan.after(total), rows["orderings"].max()):
-                walks = ((self._alone(r["i"], r["j"])[0], r) for r in np.split(rows, len(rows)))
+        while len(rows) and not self.fine_enough(total, left):
+            if total and self.dearer(self.plan.after(total), rows["orderings"].max()):
+                inner = self.runner if len(rows) == 1 and not self.runner.executor else ALONE
+                each = np.split(rows, len(rows))
+                walks = ((replace(self.alone(r["i"], r["j"])[0], runner=inner), r) for r in each)
                 yield from self.runner.map(Driver._walk, walks, len(rows), "Estimating")
                 return
             self._count(rows, np.arange(len(rows)), total := self.plan.after(total))
@@ -69,30 +73,31 @@ class Driver:
             rows, left = rows[rows["going"]], int(rows["going"].sum())
         yield rows
 
-    def _alone(self, i: Array, j: Array) -> tuple["Driver", Array, Array]:
+    def alone(self, i: Array, j: Array) -> tuple["Driver", Array, Array]:
         """A driver for one task, with only the genes of its pairs, so that it is small to send."""
         values, both = only_needed(self.values, np.concatenate([i, j]))
-        alone = Driver(self.test, values[:], self.plan, Runner(1, None, False))
+        alone = Driver(self.test, values[:], self.plan, ALONE)
         return alone, both[: len(i)], both[len(i) :]
 
     def _start(self, a: Array, b: Array, i: Array, j: Array) -> Array:
         """Rows for the pairs (a, b), which are (i, j) in the whole table, after the early stages."""
-        rows = new_rows(i=a, j=b, **self.test.observe(self.values, a, b))
+        alone, a, b = self.alone(a, b)
+        rows = new_rows(i=a, j=b, **self.test.observe(alone.values, a, b))
         rows["going"] &= self.plan.cap > 1
         for total in (stages := self.plan.early_stages()):
             waiting = (rows["orderings"] <= _ALWAYS_LISTED) & (total < stages[-1])
             if len(now := np.flatnonzero(rows["going"] & ~rows["shared"] & ~waiting)):
-                self._count(rows, now, total)
+                alone._count(rows, now, total)
         rows["i"], rows["j"] = i, j
         return rows
 
     def _count(self, rows: Array, now: Array, total: int) -> None:
         """Enter a stage in some rows: p is (1 + b) / (1 + B), or the exact share of all orderings."""
         i, j, tested, orderings = (rows[name][now] for name in ("i", "j", "tested", "orderings"))
-        parts = self._parts(total, orderings.max())
+        parts = self._parts(total, orderings.max(), len(now))
         each = parts[0].stop * self.test.costs(self.values)[1]
         pieces = list(itertools.product(slices(len(now), TASK / each), parts))
-        tasks = ((*self._alone(i[some], j[some]), tested[some], total, p) for some, p in pieces)
+        tasks = ((*self.alone(i[some], j[some]), tested[some], total, p) for some, p in pieces)
         found = self.runner.map(Driver._extreme, tasks, len(pieces), f"At {total:,} draws")
         random, tried, extreme = total < orderings, np.minimum(total, orderings), np.zeros(len(now))
         for (some, _), count in zip(pieces, found, strict=True):
@@ -113,38 +118,41 @@ class Driver:
         tasks = ((*alone, self.plan.seed, total, part) for part in parts)
         return itertools.chain.from_iterable(self.runner.map(_drawn, tasks, len(parts), "Drawing"))
 
-    def _parts(self, total: int, orderings: float) -> list[slice]:
-        """A stage's draws in tasks. A power of four suits the grids."""
-        size = TASK / self._draw_cost(total, orderings)
-        return list(slices(int(min(total, orderings)), 4 ** math.ceil(math.log(size, 4))))
+    def _parts(self, total: int, orderings: float, pairs: int = 1) -> list[slice]:
+        """A stage's draws in tasks. A power of four suits the grids. Where there are none, a long
+        stage is cut finer, so that a task has several pairs to share each draw."""
+        size = TASK / self.draw_cost(total, orderings)
+        if total > 4 * _SHARED_DRAWS and not self.test.in_grids(self.values):
+            size = min(size, max(size / pairs, _SHARED_DRAWS))
+        return list(slices(int(min(total, orderings)), 4 ** max(0, math.ceil(math.log(size, 4)))))
 
-    def _draw_cost(self, total: int, orderings: float) -> float:
+    def draw_cost(self, total: int, orderings: float) -> float:
         alone, among_many = self.test.costs(self.values)
         if total < orderings and self.test.in_grids(self.values):
             return min(alone, among_many + 2 * alone / grid_side(self.values))
         return alone
 
-    def _depth(self, shared: bool = False) -> float:
+    def depth(self, shared: bool = False) -> float:
         """The p-value below which no more need be known."""
         patience = _LONGEST_SHARED if shared else _LONGEST_SINGLE * (self.plan.family == 1)
         deep = _WALK * self.test.costs(self.values)[0] <= patience
         return min(DEEPEST if deep else 1, FINEST_Q / self.plan.family)
 
-    def _fine_enough(self, total: int, left: int) -> bool:
+    def fine_enough(self, total: int, left: float) -> bool:
         """Whether so many survivors of a stage of ``total`` draws need no more."""
-        reached = total * left * self._depth() >= 1
+        reached = total * left * self.depth() >= 1
         return total >= self.plan.cap or (reached and self.plan.n_resamples is None)
 
-    def _dearer(self, total: int, orderings: float) -> bool:
+    def dearer(self, total: int, orderings: float) -> bool:
         """Whether counting a stage would cost more than a walk, if one is allowed."""
-        counting = min(total, orderings) * self._draw_cost(total, orderings)
+        counting = min(total, orderings) * self.draw_cost(total, orderings)
         walking = _WALK * self.test.costs(self.values)[0] * self.test.null.overhead
         return self.plan.n_resamples is None and counting > walking
 
     def _walk(self, row: Array) -> Array:
         pair = self.values if row["i"][0] < row["j"][0] else self.values[::-1]
         rng = generator(self.plan.seed, Stream.WALKING, int(row["i"][0]), int(row["j"][0]))
-        return look_up(row, walk(self.test, pair, rng), self._depth())
+        return look_up(row, walk(self.test, pair, rng, self.runner), self.depth())
 
     def needed(self, i: int, j: int, pvalue: float) -> float:
         """About the strength at which a pair would get this p-value; infinity if it never could."""
@@ -152,14 +160,14 @@ class Driver:
         for level in walk(self.test, pair, rng):
             strength = level.sample[-1 - int(min(pvalue / level.unit, len(level.sample) - 1))]
             if strength < level.reach:  # Ties count against a pair, so it must do better.
-                return min(level.sample[level.sample > strength + 1e-9], default=math.inf)
+                return min(level.sample[level.sample > -threshold(-strength)], default=math.inf)
         return math.inf
 
     def _shared_tail(self, n: int) -> Iterator[Level]:
         """Untied pairs of n points all have the null of the ranks 1 to n."""
         ranks, reach = np.tile(np.arange(1.0, n + 1), (2, 1, 1)), -np.inf
         orderings, total = self.test.orderings(ranks), min(self.plan.cap, self.plan.after(0))
-        while not self._dearer(total, orderings):
+        while not self.dearer(total, orderings):
             found = [null[null > reach] for null in self.sample(ranks, total)]
             random, tried = total < orderings, int(min(total, orderings))
             sample = np.sort(np.concatenate([[reach], [np.inf] * random, *found]))
@@ -168,7 +176,7 @@ class Driver:
             if not random or total >= self.plan.cap:
                 return
             total = self.plan.after(total)
-        yield from walk(self.test, ranks, generator(self.plan.seed, Stream.WALKING, n))
+        yield from walk(self.test, ranks, generator(self.plan.seed, Stream.WALKING, n), self.runner)
 
 
 def _drawn(*arguments: Any) -> list[Array]:

@@ -2,12 +2,11 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from nlc.arrays import Array
+from nlc.measures.fast.sums import group_totals
 
 _SAMPLES_A_CURVE = 6  # Splines may use up one degree of freedom for every so many samples.
 
@@ -22,22 +21,20 @@ class Groups:
     def sizes(self) -> Array:
         return np.bincount(self.labels)
 
-    @cached_property
-    def _members(self) -> Any:
-        n = len(self.labels)
-        return sparse.csr_array((np.ones(n), (self.labels, np.arange(n))))
+    def _totals(self, x: Array) -> tuple[Array, Array]:
+        sums, counts = group_totals(np.ascontiguousarray(x, float), self.labels, len(self.sizes))
+        return sums, np.maximum(1, counts)
 
     def sums(self, x: Array) -> Array:
         """For each value of each row, the sum over its group, gaps aside."""
-        return (self._members @ np.where(np.isnan(x), 0, x).T).T.take(self.labels, axis=1)
+        return self._totals(x)[0].take(self.labels, axis=1)
 
     def means(self, x: Array) -> Array:
-        return self.sums(x) / self.counts(x)
+        return np.divide(*self._totals(x)).take(self.labels, axis=1)
 
     def counts(self, x: Array) -> Array:
         """For each value, how many its group has; or 1 if none."""
-        gaps = np.isnan(x)
-        return np.maximum(1, self.sums(1.0 - gaps)) if gaps.any() else self.sizes[self.labels]
+        return self._totals(x)[1].take(self.labels, axis=1)
 
     def ranks(self, x: Array) -> Array:
         """Each value's place in its group, from 0. Values should be untied, and of order one."""

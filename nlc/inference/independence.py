@@ -1,18 +1,16 @@
 """The test that two genes are independent."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from nlc.arrays import CACHED, Array, only_needed, slices
-from nlc.inference.counting import Plan, Test
-from nlc.inference.design import Design
+from nlc.inference.counting import Test
 from nlc.inference.nulls import Shuffle
-from nlc.measures.base import Measure, ignorable_ties
+from nlc.measures.base import ignorable_ties
 from nlc.measures.fast.ranks import tied_couples
 from nlc.measures.scoring import Case, complete_cases, ranked_if_enough, score_pairs, shared_points
-from nlc.table import Table
 
 _AT_ONCE = 2**15  # Statistics from one call of the measure, in so few first genes that blocks pay.
 
@@ -54,6 +52,13 @@ class Independence(Test):
         found = complete_cases(self.measure, flat := values[:, 0], flat, i, j)
         return ((which, x[:, None], y[:, None], a, b) for which, x, y, a, b in found)
 
+    def for_walk(self, x: Array, y: Array, j: Array) -> tuple[Test, Array, Array]:
+        """With y in order, a small step moves each value of x to a similar y."""
+        if not self.in_grids(x):
+            return self, x, y
+        order = np.argsort(y[j[0], 0], kind="stable")
+        return replace(self, null=self.null.of(order)), x[..., order], y[..., order]
+
     def resampled(self, x: Array, y: Array, i: Array, j: Array, noise: Array) -> Array:
         if not self.null.either_gene:
             return self._redrawn(x, y, i, j, noise, 1)
@@ -75,12 +80,3 @@ class Independence(Test):
             listed = (a[:, None] * count + np.arange(count)).ravel(), np.repeat(b, count)
             out[some] = score_pairs(measure, *tables[::way], *listed[::way])[0].reshape(-1, count)
         return self.measure.strength(out)
-
-
-def unrelated(table: Table, design: Design, measure: Measure, plan: Plan) -> tuple[Test, Array]:
-    """The test that pairs of a table's rows are unrelated, and the table that it works on."""
-    measure, gaps = design.lagged(measure), bool(np.isnan(table.stored).any())
-    adjustment, null = design.adjustments[measure.linear], design.null(measure, gaps)
-    ranked = bool(adjustment and adjustment.gives_ranks and not gaps)
-    values = design.prepare(table, measure, plan.seed, rank=not null.fitted)
-    return Independence(measure, null, plan.family, ranked), values

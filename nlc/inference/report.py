@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from nlc.arrays import DENSE, Array, by_rows, slices
 from nlc.engine.running import TASK
 from nlc.engine.tiles import best_rows, blocks, largest, pairs_in, tiles
 from nlc.inference.driver import Driver
+from nlc.inference.estimate import SAMPLED, announce
 from nlc.inference.fdr import qvalues_among
 from nlc.measures.base import GENES
 from nlc.messages import listed, warn
@@ -28,14 +30,23 @@ def _list_size(driver: Driver) -> float:
 
 def run_listed(driver: Driver, i: Array, j: Array) -> Iterator[Array]:
     """Test the pairs (i, j)."""
-    size = min(_list_size(driver), DENSE / driver.values.shape[2])
+    announce(driver, i, j, len(i))
+    size = min(_list_size(driver), DENSE / 2 / driver.values.shape[2])
     parts = list(slices(len(i), size)) or [slice(0, 0)]
     return driver.run(((i[part], j[part]) for part in parts), len(parts))
+
+
+def announce_all(driver: Driver, tested: bool) -> None:
+    """Say how long all the pairs will take to be scored, and perhaps tested."""
+    i, j = np.random.default_rng(0).integers(len(driver.values), size=(2, SAMPLED))
+    plan = driver.plan if tested else replace(driver.plan, n_resamples=0)
+    announce(replace(driver, plan=plan), i[i != j], j[i != j], plan.family)
 
 
 def run_all(driver: Driver, top: int | None) -> tuple[Iterator[Array], int]:
     """Test all pairs or, past the limit on rows, the strongest; and say how many are skipped."""
     test, values = driver.test, driver.values
+    announce_all(driver, driver.plan.family <= limits.ROWS)
     if driver.plan.family <= limits.ROWS:
         # Wide tiles leave each first gene many partners, to share its draws.
         width = min(len(values), 4 * _list_size(driver) ** 0.5)

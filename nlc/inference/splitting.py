@@ -11,7 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from nlc.arrays import Array
+from nlc.arrays import Array, slices
+from nlc.engine.running import ALONE, TASK, Runner
 from nlc.inference.counting import Test, threshold
 
 CHAINS, STEPS = 400, 10  # A level's draws. As many as there are chains go on to the next.
@@ -50,15 +51,21 @@ def look_up(rows: Array, levels: Iterable[Level], floor: float) -> Array:
     return rows
 
 
-def walk(test: Test, pair: Array, rng: np.random.Generator) -> Iterator[Level]:
+def walk(
+    test: Test, pair: Array, rng: np.random.Generator, runner: Runner = ALONE
+) -> Iterator[Level]:
     """Ever deeper levels of the null of two genes, until no stronger draw can be found."""
     _, x, y, i, j = next(test.cases(pair, np.array([0]), np.array([1])))
-    if test.in_grids(x):  # With y in order, a small step moves each value of x to a similar y.
-        order = np.argsort(y[j[0], 0], kind="stable")
-        x, y, test = x[..., order], y[..., order], replace(test, null=test.null.of(order))
+    test, x, y = test.for_walk(x, y, j)
+
+    # A step is cut in pieces for the threads, if they are long enough to be worth handing out.
+    size = CHAINS // np.clip(int(CHAINS * test.costs(x)[0] / TASK * 12) // 2 * 2, 1, 16)
+    quiet = replace(runner, executor=None, progress=False)
 
     def score(noise: Array) -> Array:
-        return np.nan_to_num(test.resampled(x, y, i, j, noise)[0], nan=_UNDEFINED)
+        tasks = [(x, y, i, j, noise[some]) for some in slices(CHAINS, size)]
+        found = quiet.map(test.resampled, tasks, len(tasks), "")
+        return np.nan_to_num(np.hstack(list(found))[0], nan=_UNDEFINED)
 
     noise = rng.standard_normal((STEPS, CHAINS, test.width(x)))
     sample = np.array([score(each) for each in noise])

@@ -9,8 +9,8 @@ import pandas as pd
 from nlc.arrays import DENSE, Array, only_needed
 from nlc.inference.counting import Plan, Test
 from nlc.inference.design import Design
-from nlc.inference.independence import unrelated
 from nlc.inference.relabelling import on_samples
+from nlc.inference.unrelated import unrelated
 from nlc.measures import Measure
 from nlc.measures.pearson import Pearson
 from nlc.table import Table

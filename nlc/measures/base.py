@@ -91,6 +91,10 @@ class Measure:
         """The form that tables use, in which x and y may be exchanged."""
         return self
 
+    def along_trait(self) -> "Measure":
+        """The form for a screen in which x is not a gene, but a trait such as a dose."""
+        return self.symmetric()
+
 
 @dataclass(frozen=True, kw_only=True)
 class Directed(Measure):

@@ -46,8 +46,12 @@ class Calibrated(Measure):
         """The statistic of each description; leading axes broadcast."""
         raise NotImplementedError
 
+    def couples(self, n: int) -> float:
+        """The work of describing ``n`` points, in couples of them."""
+        return n**2
+
     def costs(self, n: int) -> tuple[float, float]:
-        return n * (n + 300) / 4, math.inf
+        return self.couples(n) / 4 + 75 * n, math.inf
 
     def calibrated(self, seed: int, pairs: int, n_resamples: int | None) -> Self:
         asked = np.clip(n_resamples or _MOST_SHUFFLES, _FEWEST_SHUFFLES, _MOST_SHUFFLES)
@@ -57,7 +61,7 @@ class Calibrated(Measure):
     def shuffles(self, n: int, untied: bool = True) -> int:
         """How many a fit gets: fewer if few pairs share it, or if it has many points."""
         own = math.inf if untied else _FEWEST_SHUFFLES + _FAMILY_SHUFFLES // self._pairs
-        return int(min(self._shuffles, own, max(_FEWEST_SHUFFLES, _STEADY / n**2)))
+        return int(min(self._shuffles, own, max(_FEWEST_SHUFFLES, _STEADY / self.couples(n))))
 
     def prepare(self, x: Array) -> Array:
         """Ranks scaled to [0, 1], or the values less their smallest."""
@@ -82,15 +86,19 @@ class Calibrated(Measure):
         (first, a), (second, b) = self._kinds(x), self._kinds(y)
         codes, which = np.unique(a[i] * len(second) + b[j], return_inverse=True)
         both = zip(*np.divmod(codes, len(second)), strict=True)
-        return np.array([_fit(self, *sorted([first[s], second[t]])) for s, t in both]), which
+        return np.array(
+            [_fit(self.at_chance(), *sorted([first[s], second[t]])) for s, t in both]
+        ), which
 
     def _kinds(self, x: Array) -> tuple[list[bytes], Array]:
         """The sorted values of each run of rows that have the same, and each row's run."""
-        ordered, n = np.sort(x), x.shape[1]
+        n, own = x.shape[1], np.ones(len(x), bool)
         if self.uses_ranks:
-            ordered[tied_couples(stretched(x)) <= ignorable_ties(n, self._pairs)] = _untied(n)
+            own = tied_couples(stretched(x)) > ignorable_ties(n, self._pairs)
+        ordered = np.vstack([_untied(n), np.sort(x[own])])
         starts = np.r_[True, (ordered[1:] != ordered[:-1]).any(axis=1)]
-        return [row.tobytes() for row in ordered[starts]], np.cumsum(starts) - 1
+        runs = np.cumsum(starts) - 1
+        return [row.tobytes() for row in ordered[starts]], runs[own * np.cumsum(own)]
 
 
 @lru_cache(_REMEMBERED)

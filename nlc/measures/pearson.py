@@ -41,7 +41,8 @@ class Pearson(Coefficient):
         return 5 + n / 4, 2 + n / 20
 
     def score(self, x: Array, y: Array, i: Array, j: Array) -> Array:
-        return np.clip(row_products(zscores(x, 1), zscores(y, 1), i, j), -1, 1)
+        a = zscores(x, 1)
+        return np.clip(row_products(a, a if y is x else zscores(y, 1), i, j), -1, 1)
 
     def block(self, x: Array, y: Array) -> Array:
         a = zscores(x, 1)

@@ -11,6 +11,7 @@ import numpy as np
 from nlc.arrays import CACHED, Array, only_needed, slices
 from nlc.measures.base import MIN_POINTS, Measure
 from nlc.measures.fast.ranks import midranks
+from nlc.measures.fast.sums import spreads
 
 Case = tuple[Array | slice, Array, Array, Array, Array]
 """Some of a list of pairs: their places in it, and x, y, i and j for them alone."""
@@ -47,7 +48,7 @@ def _replicates(x: Array, y: Array) -> Iterator[tuple[Array, Array]]:
 
 def varying(x: Array) -> Array:
     """Which rows are long enough, not constant and free of gaps."""
-    return (np.abs(x - x[:, :1]) @ np.ones(x.shape[1]) > 0) & (x.shape[1] >= MIN_POINTS)
+    return (spreads(np.ascontiguousarray(x)) > 0) & (x.shape[1] >= MIN_POINTS)
 
 
 def _pairs(measure: Measure, x: Array, y: Array, i: Array, j: Array) -> Array:

@@ -73,6 +73,9 @@ class Turn(Directed):
     def costs(self, n: int) -> tuple[float, float]:
         return (1 + self.both_ways) * (1000 + 20 * n), np.inf
 
+    def along_trait(self) -> Measure:
+        return self
+
     def at_chance(self) -> Measure:
         return Slope(both_ways=self.both_ways)
 
@@ -97,11 +100,11 @@ def _skew(ranks: Array) -> Array:
 
 
 def _described(extremes: Array, along: int) -> Array:
-    """The statistic and its extras. The turn is where the best opposite trends meet."""
-    before, after = extremes[:, 0], extremes[:, 1, ::-1]
+    """The statistic and its extras. The turn is the slice that the best opposite trends share."""
+    before, after = extremes[:, 0, :, 1:], extremes[:, 1, ::-1, :-1]
     meeting = np.where(np.minimum(before, after) > 1e-9, before + after, 0).round(9)
-    kind, edge = np.divmod(meeting.reshape(len(meeting), -1).argmax(axis=1), SLICES + 1)
-    found = np.where(edge > 0, [kind, 0 * kind + along, edge / SLICES], np.nan)
+    kind, place = np.divmod(meeting.reshape(len(meeting), -1).argmax(axis=1), SLICES)
+    found = np.where(place > 0, [kind, 0 * kind + along, (place + 0.5) / SLICES], np.nan)
     return np.vstack([before.max(axis=2).min(axis=1), found])
 
 

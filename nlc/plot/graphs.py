@@ -13,7 +13,7 @@ from matplotlib.lines import Line2D
 from nlc.arrays import Array
 from nlc.plot.style import COLORS, MODULES, axes, shortened
 
-_SIGNS = {True: ("#B2182B", "-", "Pearson's r > 0"), False: ("#2166AC", "--", "r < 0")}
+_SIGNS: dict[str, Any] = {">": dict(color="#B2182B", ls="-"), "<": dict(color="#2166AC", ls="--")}
 _COLUMNS = ["gene", "module", "strength"]
 _PARTNERS = 2  # Each gene shown is joined to its strongest partners among those shown.
 
@@ -28,6 +28,9 @@ def network(
     ``highlight`` genes are bold. For the second, the seeds, in bold, inside a ring of the rest,
     and ``highlight`` nodes are shaded.
     """
+    if not isinstance(graph, nx.Graph):
+        raise ValueError("give a graph, such as nlc.network(hits)")
+    highlight = {highlight} if np.isscalar(highlight) else set(highlight)
     if len(graph) and not nx.get_node_attributes(graph, "module"):
         ax = _seeded(graph, highlight, axes(ax))
     else:
@@ -65,14 +68,15 @@ def _modules(graph: nx.Graph, highlight: Any, count: int, ax: Axes | None) -> Ax
         tint = 0.7 + 0.3 * np.array(to_rgb(MODULES[(module - 1) % len(MODULES)]))
         for gene in ring:
             _label(ax, gene, place[gene], gene in highlight, tint, "round")
+    of_change = any("treated" in details for *_, details in graph.edges(data=True))
+    signed, name = ("statistic", "Change") if of_change else ("pearson", "Pearson's r")
     for a, b, details, within in _strongest_edges(graph.subgraph(place)):
-        color, dashes, _ = _SIGNS[not details.get("pearson", 0) < 0]
-        ends = np.transpose([place[a], place[b]])
-        ax.plot(*ends, color=color, ls=dashes, lw=0.9, alpha=0.8 if within else 0.3)
-    keys = [Line2D([], [], color=color, ls=ls, label=name) for color, ls, name in _SIGNS.values()]
+        style = _SIGNS["<" if details.get(signed, 0) < 0 else ">"]
+        ax.plot(*np.transpose([place[a], place[b]]), lw=0.9, alpha=0.8 if within else 0.3, **style)
+    keys = [Line2D([], [], label=f"{name} {sign} 0", **style) for sign, style in _SIGNS.items()]
     ax.legend(handles=keys, ncols=2, loc="upper center", bbox_to_anchor=(0.5, 0), frameon=False)
     ax.set(xlim=(-1.6, 3.2 * across - 1.6), ylim=(1.6 - 2.7 * down, 1.45))
-    ax.set_title(f"{len(graph):,} genes in {len(groups):,} modules")
+    ax.set_title(f"{len(graph):,} genes in {len(groups):,} module" + "s" * (len(groups) != 1))
     return ax
 
 

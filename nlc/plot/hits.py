@@ -1,6 +1,7 @@
 """The top rows of a result, drawn as the analysis saw them."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -29,10 +30,19 @@ def top_hits(
     if "along" in rows and "lag" not in rows:
         swapped = rows.along == rows.gene_b
         rows.loc[swapped, ["gene_a", "gene_b"]] = rows.loc[swapped, ["gene_b", "gene_a"]].to_numpy()
-    genes, note = pd.unique(np.ravel(rows[["gene_a", "gene_b"]])), result.attrs.get("adjusted", "")
+    note = result.attrs.get("adjusted", "")
     lagged = "lag" in rows and hasattr(note, "design")
     parts = [as_table(table, layer=layer) for table in groups.values()]
+    trait = getattr(note, "trait", None)
+    named = pd.unique(np.ravel(rows[["gene_a", "gene_b"]]))
+    genes = [gene for gene in named if trait is None or gene != result.attrs["marker"]]
     parts = [part.take([find_gene(part.genes, gene) for gene in genes]) for part in parts]
+    if trait is not None:
+        own = (trait if part.samples.equals(trait.index) else trait[part.samples] for part in parts)
+        parts = [
+            p.with_trait(t.to_numpy(), result.attrs["marker"])
+            for p, t in zip(parts, own, strict=True)
+        ]
     tables = dict(zip(groups, _left(parts, note, lagged), strict=True))
     down = max(1, -(-len(rows) // 3))
     figure, grid = plt.subplots(down, 3, figsize=(8, 2.6 * down), layout="constrained")
@@ -70,6 +80,7 @@ def _left(parts: list[Table], note: Any, placed: bool) -> list[pd.DataFrame]:
     places = np.arange(len(samples)) if same else samples.get_indexer(frame.columns)
     values = np.full((len(frame), len(samples)), np.nan)
     values[:, places] = frame
-    left = note.design.left(as_table(values), note.linear, note.seed)(np.arange(len(frame)))
+    table = replace(as_table(values), traits=parts[0].traits)
+    left = note.design.left(table, note.linear, note.seed)(np.arange(len(frame)))
     ends = np.cumsum([len(part.obs) for part in parts])[:-1]
     return [pd.DataFrame(left[:, own], frame.index, own) for own in np.split(places, ends)]

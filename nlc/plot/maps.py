@@ -52,6 +52,8 @@ def clustered(source: nx.Graph | pd.DataFrame, *, count: int = 500) -> Figure:
         graph = source.subgraph(strengths.nlargest(count).index)
         modules = pd.Series(nx.get_node_attributes(graph, "module"))
         source = nx.to_pandas_adjacency(graph, list(modules.index), weight="statistic")
+    elif not source.index.equals(source.columns):
+        raise ValueError("give nlc.network(hits), or a matrix of genes by genes")
     else:
         source = source.mask(np.eye(len(source), dtype=bool)).fillna(0)
         kept = source.abs().sum().nlargest(count).index
@@ -59,7 +61,7 @@ def clustered(source: nx.Graph | pd.DataFrame, *, count: int = 500) -> Figure:
     if not source.any(axis=None):
         return axes(None).set_title("No related pairs to show").figure  # type: ignore[return-value]
     sizes, signed = np.abs(source.to_numpy()), (source < 0).any(axis=None)
-    apart = 1 - sizes / sizes.max()
+    apart = 1.01 - sizes / sizes.max()  # Never zero, or two genes' tree would have no height.
     look: dict[str, Any] = dict(cmap="RdBu_r" if signed else "Reds", vmin=-sizes.max() * signed)
     if len(modules):
         apart += np.not_equal.outer(modules.to_numpy(), modules.to_numpy())

@@ -116,6 +116,8 @@ def test_screens_changes_and_lags_make_networks(table, rng):
     shuffled = table[50:56].apply(rng.permutation, axis=1, result_type="broadcast")
     changed = nlc.network(nlc.change(shuffled, table[50:56], "pearson"))
     assert set(table.index[50:55]) <= set(changed)
+    legend = nlc.plot.network(changed).get_legend()
+    assert [text.get_text() for text in legend.texts] == ["Change > 0", "Change < 0"]
     wander = nlc.simulate.autoregressive(1, 42, 0.3)[0]
     lagged = nlc.pairs([wander[:-2], wander[2:]], "pearson", times=range(40), max_lag=3)
     assert [nlc.network(lagged).edges[0, 1][name] for name in ("first", "lag")] == [1, 2]
@@ -129,6 +131,9 @@ def test_what_is_no_network_is_refused(table, monkeypatch):
     ]:
         with pytest.raises(ValueError, match=cause):
             nlc.network(hits)
+    for plot in nlc.plot.network, nlc.plot.clustered:
+        with pytest.raises(ValueError, match="nlc.network"):
+            plot(table)
     monkeypatch.setattr(limits, "EDGES", 10)
     with pytest.raises(ValueError, match="edges are past the limit"):
         nlc.network(nlc.pairs(table, "pearson"))

@@ -109,6 +109,22 @@ def test_it_says_where_the_turn_is(vertex, sign, kind, rng):
         assert ax.lines[0].get_xdata()[0] == pytest.approx(np.quantile(x, one.position))
 
 
+def test_a_best_dose_among_three_is_sought_only_along_the_dose(rng):
+    dose = pd.Series(np.repeat([0, 1, 2], 20), name="dose")
+    table = pd.DataFrame(rng.normal(size=(2, 60)) * [0 * dose + 1, 4.0**dose], ["best", "fan"])
+    table.loc["best"] += 5 * (dose == 1)
+    hits = nlc.screen(table, dose, "turn", n_resamples=99)
+    assert list(hits.loc["best", ["turn", "along", "position", "pvalue"]]) == [
+        "peak",
+        "dose",
+        0.5,
+        0.01,
+    ]
+    assert hits.pvalue["fan"] > 0.05
+    drawn = nlc.plot.top_hits(hits, table).axes[0].collections[0].get_offsets()
+    np.testing.assert_array_equal(drawn.T, [dose, table.loc["best"]])
+
+
 def test_the_example_table():
     hits = nlc.screen(nlc.simulate.example_table(), "MARKER", "turn")
     assert (

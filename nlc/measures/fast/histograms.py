@@ -97,6 +97,17 @@ def spread_counts(x: Array, y: Array, i: Array, j: Array, bins: int) -> Array:
 
 
 @compiled
+def cell_counts(x: Array, y: Array, i: Array, j: Array, cells: int) -> Array:
+    """Each pair's points in a square grid, from their rows and columns."""
+    out = np.zeros((len(i), cells, cells))
+    for p in range(len(i)):
+        a, b, counts = x[i[p]], y[j[p]], out[p]
+        for k in range(len(a)):
+            counts[a[k], b[k]] += 1
+    return out
+
+
+@compiled
 def joint_entropies(
     x: Array, x_shares: Array, y: Array, y_shares: Array, i: Array, j: Array, bins: int
 ) -> Array:

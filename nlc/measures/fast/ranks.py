@@ -33,12 +33,43 @@ def _rank_in_order(x: Array, orders: Array) -> Array:
     return ranks
 
 
+@compiled
+def orders(noise: Array) -> Array:
+    """``np.argsort`` for rows that have no clumps: deal them into buckets, and tidy up."""
+    n, out = noise.shape[1], np.empty(noise.shape, np.int64)
+    buckets, starts = np.empty(n, np.uint32), np.empty(2 * n + 2, np.uint32)
+    for g in range(len(noise)):
+        row, order, starts[:] = noise[g], out[g], 0
+        low, high = min(row), max(row)
+        for k in range(n):
+            buckets[k] = (row[k] - low) * (2 * n / (high - low + 1e-300))
+        for k in range(n):
+            starts[buckets[k] + 1] += 1
+        for k in range(2 * n):
+            starts[k + 1] += starts[k]
+        for k in range(n):
+            order[starts[buckets[k]]] = k
+            starts[buckets[k]] += 1
+        for k in range(1, n):
+            while k and row[order[k - 1]] > row[order[k]]:
+                order[k - 1], order[k] = order[k], order[k - 1]
+                k -= 1
+    return out
+
+
+@compiled
 def tied_couples(ranks: Array) -> Array:
     """How many of each row's n(n - 1)/2 couples of points are tied."""
-    genes, width = len(ranks), ranks.shape[1] + 1
-    slots = np.fmax(ranks, 0).astype(int) + width * np.arange(genes)[:, None]  # Gaps go to slot 0.
-    counts = np.bincount(slots.ravel(), minlength=genes * width).reshape(genes, width)[:, 1:]
-    return np.vecdot(counts, counts - 1) / 2
+    out, seen = np.empty(len(ranks)), np.empty(ranks.shape[1] + 1, np.uint32)
+    for g in range(len(ranks)):
+        seen[:], total = 0, 0
+        for k in range(ranks.shape[1]):
+            if ranks[g, k] > 0:  # A gap is not.
+                slot = np.uint32(min(ranks[g, k], ranks.shape[1]))
+                total += int(seen[slot])
+                seen[slot] += 1
+        out[g] = total
+    return out
 
 
 def heavily_tied(ranks: Array) -> Array:
@@ -111,11 +142,25 @@ def _mean_gap(first: Array, second: Array) -> float:
 
 
 @compiled
+def _jumps(a: Array, b: Array, ordered: Array) -> float:
+    """How far the untied ranks b move in all, along the untied ranks a."""
+    for k in range(len(a)):
+        ordered[np.uint32(a[k] - 1)] = np.floor(b[k])
+    total, following = 0.0, ordered[1:]
+    for k in range(len(following)):
+        total += abs(following[k] - ordered[k])
+    return total
+
+
+@compiled
 def xis(x: Array, y: Array, i: Array, j: Array) -> Array:
     """Chatterjee's xi. Points tied in x are taken as a group, in order of y."""
-    n = x.shape[1]
+    n, x_ties, y_ties = x.shape[1], tied_couples(x), tied_couples(y)
     out, points, values = np.empty(len(i)), np.arange(n), np.empty(n)
     for p in range(len(i)):
+        if x_ties[i[p]] + y_ties[j[p]] == 0:
+            out[p] = 1 - 3 * _jumps(x[i[p]], y[j[p]], values) / (n * n - 1)
+            continue
         a, b = x[i[p]], y[j[p]].astype(np.int64)
         b = np.bincount(b).cumsum()[b]  # Ties take their highest rank.
         by_y = by_rank(b, points)

@@ -1,0 +1,75 @@
+"""A quick, exact test of Pearson's r on thousands of samples.
+
+The samples of each group are dealt at random onto wheels, and a draw turns each wheel of one gene
+by a random step. Such turns are shuffles, and any two make another, so the test is exact. A wheel's
+share of r at every step comes from one Fourier transform. A draw then costs one number for each
+wheel, and not a sort of all the samples.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy import fft, special
+
+from nlc.arrays import CACHED, Array, Stream, generator, only_needed, slices
+from nlc.inference.independence import Independence
+from nlc.measures.fast.sums import picked_totals, zscores
+
+MANY = 2000  # Samples. The wheels' means stay in place, which wastes under 2% of them.
+_SIZES = [size for size in range(1, 129) if fft.next_fast_len(size, real=True) == size]
+
+
+def dealt(labels: Array, seed: int) -> list[Array]:
+    """The samples as [wheel, place], for each size of wheel."""
+    rng, wheels = generator(seed, Stream.WHEELS), dict[int, list[Array]]()
+    for label in np.unique(labels):
+        left = rng.permutation(np.flatnonzero(labels == label))
+        while len(left):
+            size = max(size for size in _SIZES if size <= len(left))
+            wheels.setdefault(size, []).append(left[:size])
+            left = left[size:]
+    return [np.array(each) for each in wheels.values()]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Wheels(Independence):
+    """Each number of the noise is one wheel's step."""
+
+    wheels: list[Array]
+    fitted: int = 0  # Curves that were taken out of the data, and would be out of each draw.
+    in_order: bool = False  # Whether a wheel's steps are numbered by their share of r.
+
+    def in_grids(self, x: Array) -> bool:
+        return False
+
+    def width(self, x: Array) -> int:
+        return sum(map(len, self.wheels))
+
+    def orderings(self, x: Array) -> float:
+        return np.inf
+
+    def costs(self, x: Array) -> tuple[float, float]:
+        return 40 * self.width(x), 2 * self.width(x)
+
+    def batch(self, x: Array) -> float:
+        return 8 * CACHED / self.width(x)
+
+    def for_walk(self, x: Array, y: Array, j: Array) -> tuple[Self, Array, Array]:
+        return replace(self, in_order=True), x, y
+
+    def resampled(self, x: Array, y: Array, i: Array, j: Array, noise: Array) -> Array:
+        sizes, n = np.hstack([[w.shape[1]] * len(w) for w in self.wheels]), x.shape[2]
+        # A normal number's later decimals are as uniform as its quantile, and far quicker to get.
+        luck = special.ndtr(noise) if self.in_order else 1e4 * noise - np.floor(1e4 * noise)
+        steps = np.minimum(luck * sizes, sizes - 1).astype(np.uint32)
+        places, out = steps + np.uint32(np.cumsum(sizes) - sizes), np.empty((len(i), len(noise)))
+        for some in slices(len(i), 4 * CACHED / n):
+            (first, a), (second, b) = only_needed(x, i[some]), only_needed(y, j[some])
+            first, second, shares = zscores(first[:, 0], 1), zscores(second[:, 0], 1), []
+            for wheel in self.wheels:
+                u, v = (fft.rfft(z.take(wheel, axis=1)) for z in (first, second))
+                each = fft.irfft(u.conj()[a] * v[b], wheel.shape[1])
+                shares.append((np.sort(each) if self.in_order else each).reshape(len(a), -1))
+            out[some] = picked_totals(np.hstack(shares), places)
+        return abs(out) / np.sqrt(1 - self.fitted / n)
