@@ -6,7 +6,7 @@ ifneq ($(wildcard ../shared/data),)
 export NLC_DATA_DIR ?= $(abspath ../shared/data)
 endif
 
-.PHONY: book setup test test-quick lint lab edit refresh bench bench-chapters bench-genome bench-level
+.PHONY: book setup test test-quick lint lab edit refresh bench bench-chapters bench-jobs bench-level
 
 book: setup  ## Build the HTML book from its stored outputs.
 	$(BIN)/jupyter-book build . --all --warningiserror --keep-going --nitpick
@@ -45,7 +45,7 @@ refresh: setup  ## Rerun the chapters (or CHAPTERS=...) and store their outputs.
 
 BENCH := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m
 
-bench: setup  ## Time each measure against its peer, then whole analyses.
+bench: setup  ## Time each measure against its rivals, then whole analyses.
 	$(BENCH) benchmarks.measures
 	$(BENCH) benchmarks.compiled
 	$(BENCH) benchmarks.analyses
@@ -56,5 +56,5 @@ bench-chapters: setup  ## Time a rerun of each chapter.
 bench-level: setup  ## Measure the false-positive rate of the test for time courses.
 	$(BENCH) benchmarks.level
 
-bench-genome: setup  ## Time all pairs of 20,000 genes.
-	$(BENCH) benchmarks.genome
+bench-jobs: setup  ## Time whole jobs at real sizes, by the library and by the command.
+	$(BENCH) benchmarks.jobs

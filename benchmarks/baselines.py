@@ -62,7 +62,10 @@ def mi(x: Array, order: int = 1) -> Array:
     (first, shares), out = binned(x, 10, order), np.zeros((len(x), len(x)))
     weights = np.zeros((*x.shape, 10))
     np.put_along_axis(weights, first[..., None] + np.arange(order), shares, axis=2)
-    own, flat = special.entr(weights.mean(axis=1)).sum(axis=1), np.vstack(weights.mT).astype("f4")
+    own, flat = (
+        special.entr(weights.mean(axis=1)).sum(axis=1),
+        np.vstack(list(weights.mT)).astype("f4"),
+    )
     for rows in slices(len(x), 8):
         joint = flat[10 * rows.start : 10 * rows.stop] / x.shape[1] @ flat[10 * rows.start :].T
         joint *= np.log(joint + np.float32(1e-30))

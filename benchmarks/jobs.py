@@ -3,14 +3,12 @@
 ``python -m benchmarks.jobs [NAME...]`` runs only some of them, and prints their rows.
 """
 
-import os
 import pickle
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +28,13 @@ function, start = getattr(nlc, call), time.perf_counter()
 with warnings.catch_warnings(action="ignore"):
     function(*data, **given)
 print(time.perf_counter() - start)
+"""
+# A process starts with its parent's peak memory on record, so the command gets a small parent.
+_COMMAND = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run([sys.executable, "-m", "nlc", *sys.argv[1:]], check=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
 """
 
 
@@ -146,15 +151,11 @@ JOBS = {
         "pearson",
     ),
 }
+ON_REQUEST = {"genome-m": replace(JOBS["genome"], title="The genome by M", method="local")}
 
 
-def _run(*command: object) -> tuple[float, float, str]:
-    """Seconds, peak megabytes, and what was printed."""
-    start = time.perf_counter()
-    with subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, text=True) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-        assert status == 0 and process.stdout
-        return time.perf_counter() - start, usage.ru_maxrss / 1024, process.stdout.read()
+def _run(*command: object) -> str:
+    return subprocess.check_output([sys.executable, "-c", *map(str, command)], text=True)
 
 
 def _found(output: Path) -> str:
@@ -170,12 +171,12 @@ def timed(job: Job, folder: Path) -> list[str]:
     parts = [data[:400].copy(), data[400:].copy()] if job.call == "change" else [data]
     call.write_bytes(pickle.dumps((job.call, parts, job.given | {"method": job.method})))
     del data, parts
-    library = float(_run(sys.executable, "-c", _CALL, call)[2])
+    library = float(_run(_CALL, call))
     options = [
         f"--{k.replace('_', '-').replace('times', 'time')}={v}" for k, v in job.given.items()
     ]
     options += [f"--method={job.method}", f"--output={folder}/out.tsv"]
-    command, memory, _ = _run(sys.executable, "-m", "nlc", job.call, file, *options)
+    command, memory = map(float, _run(_COMMAND, job.call, file, *options).split())
     target = f"{figure(job.target)}" + ", **missed**" * (max(library, command) > job.target)
     numbers = map(figure, (library, command, memory))
     return [job.title, *numbers, target, _found(folder / "out.tsv")]
@@ -186,6 +187,6 @@ if __name__ == "__main__":
     table = Table("jobs", header)
     for name in sys.argv[1:] or JOBS:
         with tempfile.TemporaryDirectory() as folder:
-            table.add(*timed(JOBS[name], Path(folder)))
+            table.add(*timed((JOBS | ON_REQUEST)[name], Path(folder)))
     if not sys.argv[1:]:
         table.save()

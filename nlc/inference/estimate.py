@@ -30,7 +30,8 @@ def seconds(driver: Driver, i: Array, j: Array, pairs: int) -> float:
     """On one thread. The measures' rough costs are scaled to this machine by timing some draws."""
     test, (alone, among_many) = driver.test, driver.test.costs(driver.values)
     order, seen, null = np.random.default_rng(0).permutation(len(i))[:SAMPLED], [], []
-    scoring, drawing, count = [], [], int(np.clip(2e7 / alone, 2, min(256, driver.plan.cap + 1)))
+    drawing: list[float] = []
+    scoring, count = [], int(np.clip(2e7 / alone, 2, min(256, driver.plan.cap + 1)))
     for some in np.split(order, [k for k in 2 ** np.arange(11) if k < len(order)]):
         small, a, b = driver.alone(i[some], j[some])
         start = time.perf_counter()

@@ -68,7 +68,7 @@ def parse_table(
     unnamed = len(set(header)) < len(header) and not below[0] and after[0]
     if len(head) > 1 and (unnamed or HEADER_WORD.fullmatch(plain(below[0]))):
         # Under a merged cell, all names but the first are blank.
-        above = accumulate(header[1:], lambda before, name: name or before)
+        above: Iterator[str] = accumulate(header[1:], lambda before, name: name or before)
         header[1:] = [f"{a}_{b.strip()}".strip("_") for a, b in zip(above, below[1:], strict=False)]
         notes.append(f"line {head.pop(0)[0]}, a second header, after adding it to the names")
     sampled = [cells for _, cells in head[: max(5, 100_000 // len(header))]]
