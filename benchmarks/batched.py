@@ -175,3 +175,31 @@ def rbf_block(x: Array, y: Array, gamma: float) -> Array:
             uv, uu, vv = (np.einsum("sab,sab->ab", *both) for both in ((u, v), (u, u), (v, v)))
             out[rows, columns] = uv / np.sqrt(uu * vv)
     return out
+
+
+def picked_totals(x: Array, places: Array) -> Array:
+    return x.T.copy()[places.T].sum(axis=0).T
+
+
+def group_totals(x: Array, labels: Array, groups: int) -> tuple[Array, Array]:
+    members, seen = np.eye(groups)[labels], x == x
+    return np.where(seen, x, 0) @ members, seen @ members
+
+
+def mean_squares(x: Array) -> Array:
+    filled = np.where(seen := x == x, x, 0)
+    return (np.vecdot(filled, filled) / seen.sum(axis=1))[:, None]
+
+
+def negative_binomials(counts: Array, sizes: Array, labels: Array) -> tuple[Array, Array]:
+    members, seen = np.eye(labels.max() + 1)[labels], counts == counts
+    filled = np.where(seen, counts, 0)
+    means = filled @ members / (seen @ (members * sizes[:, None])) @ (members.T * sizes)
+    filled -= (known := means * seen)
+    excess = (np.vecdot(filled, filled) - known.sum(axis=1)) / np.vecdot(known, known)
+    return means, np.maximum(excess, 1e-6)[:, None]
+
+
+def cell_counts(x: Array, y: Array, i: Array, j: Array, cells: int) -> Array:
+    places = (np.arange(len(i))[:, None] * cells + x[i]) * cells + y[j]
+    return np.bincount(places.ravel(), None, len(i) * cells**2).reshape(-1, cells, cells) * 1.0

@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks import batched
 from benchmarks.report import Table, best_time, figure
 from nlc.arrays import Array
-from nlc.measures.fast import histograms, kernel, ranks, smoother, sums
+from nlc.measures.fast import histograms, kernel, ranks, smoother, sums, totals
 from nlc.measures.local import raw_density
 from nlc.measures.mi import binned
 
@@ -30,7 +30,15 @@ def trials(n: int) -> dict[str, Trial]:
     bins, cells, columns = min(n, 200), binned(z, 10, 1), (z.T.copy(), z[j].T.copy())
     curves = raw_density(histograms.distance_counts(r, r[:1], i, j, bins), n)
     values, ranked, few = (z, z[:1], i, j), (r, r[:1], i, j), z[: 480 if n < 200 else 24]
+    labels, places = np.arange(n) % 5, rng.integers(n, size=(256, 1 + n // 32), dtype=np.uint32)
+    slots = (8 * (r - 1) / n).astype(np.uint32)
     rows: list[Trial] = [
+        (ranks.orders, np.argsort, (z,)),
+        (totals.picked_totals, batched.picked_totals, (z[:256], places)),
+        (totals.group_totals, batched.group_totals, (gaps, labels, 5)),
+        (totals.mean_squares, batched.mean_squares, (gaps,)),
+        (totals.negative_binomials, batched.negative_binomials, (gaps**2, 1.0 + labels, labels)),
+        (histograms.cell_counts, batched.cell_counts, (slots, slots[:1], i, j, 8)),
         (sums.zscores, batched.zscores, (z,)),
         (ranks.midranks, batched.midranks, (tied,)),
         (sums.row_products, batched.row_products, values),
@@ -61,7 +69,8 @@ def main() -> None:
                 best_time(partial(f, *arguments)) for f in (ours, rival)
             )
             if rival is not batched.copula_counts:
-                np.testing.assert_allclose(found, expected, rtol=1e-6, atol=1e-6, err_msg=name)
+                both = (np.hstack(v) if isinstance(v, tuple) else v for v in (found, expected))
+                np.testing.assert_allclose(*both, rtol=1e-6, atol=1e-6, err_msg=name)
             gains.setdefault(name, []).append(f"{figure(slow / fast)}×")
     table = Table("compiled", ["Routine", *(f"{n:,} samples" for n in sizes)])
     for name, row in gains.items():

@@ -47,8 +47,8 @@ def planted(genes: int, samples: int, pairs: int, noise: float) -> AnnData:
 
 
 def two_conditions() -> AnnData:
-    both = planted(200, 800, 20, 1)
-    both.X[:400] = np.random.default_rng(1).normal(size=(400, 200))
+    both = planted(1000, 800, 20, 1)
+    both.X[:400] = np.random.default_rng(1).normal(size=(400, 1000))
     both.obs["condition"] = np.repeat(["control", "treated"], 400)
     return both
 
@@ -136,16 +136,16 @@ JOBS = {
         {"marker": "Dbp", "times": "time", "max_lag": 6},
     ),
     "yeast": Job(
-        "All pairs of 200 of the 6,178 genes of the real yeast course, by Kc",
-        600 * 200 * 199 / 6178 / 6177,
-        lambda: course(nlc.datasets.yeast().expression[::31]),
+        "All pairs of the 6,178 genes of the real yeast course, by Kc, top 1,000",
+        600,
+        lambda: course(nlc.datasets.yeast().expression),
         "pairs",
         "kernel",
         {"times": "time", "top": 1000},
     ),
     "change": Job(
-        "`change` by Pearson, 200 of 1,000 genes, 400 samples against 400; 20 planted",
-        60 * 200 * 199 / 1000 / 999,
+        "`change` by Pearson, 1,000 genes, 400 samples against 400; 20 planted",
+        60,
         two_conditions,
         "change",
         "pearson",

@@ -152,4 +152,6 @@ def checked(data: Any, genes: pd.Index | None, obs: pd.DataFrame | None, name: s
     if sparse.issparse(values) and np.isinf(values.data).any():
         raise ValueError(f"{name} has an infinite value")
     genes = pd.RangeIndex(values.shape[0]) if genes is None else told_apart(genes)
-    return Table(values, genes, pd.DataFrame(index=range(values.shape[1])) if obs is None else obs)
+    return Table(
+        values, genes, pd.DataFrame(np.empty((values.shape[1], 0))) if obs is None else obs
+    )

@@ -7,10 +7,10 @@ import numpy as np
 
 from nlc.arrays import Array, slices
 from nlc.engine.running import Runner
+from nlc.inference.choosing import unrelated
 from nlc.inference.counting import Plan, Test
 from nlc.inference.design import read_design
 from nlc.inference.driver import Driver
-from nlc.inference.unrelated import unrelated
 from nlc.measures import Measure
 from nlc.measures.local import Local
 from nlc.measures.scoring import ranked_if_enough, score_pairs

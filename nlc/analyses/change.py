@@ -10,11 +10,12 @@ import pandas as pd
 from nlc import limits
 from nlc.arrays import Seed, as_seed
 from nlc.engine.running import Runner
+from nlc.inference.choosing import unchanged
 from nlc.inference.counting import Plan
 from nlc.inference.design import read_design
 from nlc.inference.driver import Driver
 from nlc.inference.profiles import STRAIGHT, on_profiles, run_pooled
-from nlc.inference.relabelling import LAGS, on_samples
+from nlc.inference.relabelling import LAGS
 from nlc.inference.report import run_all, tabulate
 from nlc.inference.straight import pearson_columns
 from nlc.inputs import require_same_names
@@ -156,7 +157,7 @@ def change(
         rows, columns = tabulate(driver, genes, [pooled])
         straight = {name: rows[name] for name in STRAIGHT}
     else:
-        driver = Driver(*on_samples(table, design, measure, plan), plan, runner)
+        driver = Driver(*unchanged(table, design, measure, plan), plan, runner)
         rows, columns = tabulate(driver, genes, *run_all(driver, top))
         straight = pearson_columns(table, design, measure, plan, rows[:top])
     pairs = pd.DataFrame(dict(gene_a=genes[rows["i"]], gene_b=genes[rows["j"]]))

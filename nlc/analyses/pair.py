@@ -10,11 +10,11 @@ from numpy.typing import ArrayLike
 
 from nlc.arrays import Array, Seed, as_seed
 from nlc.engine.running import Runner
+from nlc.inference.choosing import unrelated
 from nlc.inference.counting import Plan
 from nlc.inference.design import read_design
 from nlc.inference.driver import PAIR, Driver
 from nlc.inference.report import run_listed, tabulate
-from nlc.inference.unrelated import unrelated
 from nlc.inputs import as_pair
 from nlc.measures import Measure
 from nlc.measures.kernel import GAMMAS, Kernel, best_gamma

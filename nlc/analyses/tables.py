@@ -12,6 +12,7 @@ from nlc import limits
 from nlc.arrays import Seed, as_seed, by_rows
 from nlc.engine.running import Runner
 from nlc.engine.tiles import blocks
+from nlc.inference.choosing import unrelated
 from nlc.inference.counting import Plan, Test
 from nlc.inference.design import read_design
 from nlc.inference.driver import Driver
@@ -19,7 +20,6 @@ from nlc.inference.independence import Independence
 from nlc.inference.nulls import Shuffle
 from nlc.inference.report import announce_all, run_all, run_listed, tabulate, warn_undefined
 from nlc.inference.straight import pearson_columns
-from nlc.inference.unrelated import unrelated
 from nlc.inputs import as_numbers, find_gene, per_sample
 from nlc.measures import Measure, get_measure
 from nlc.measures.scoring import score_block, unusable

@@ -9,6 +9,7 @@ from nlc.engine.running import TASK, Runner
 
 Tile = tuple[slice, slice]
 _NARROWEST, _WIDEST = 48, 480  # Genes along a tile that is only scored.
+_AMPLE = 128  # So many make each gene's preparation cheap, which is worth a longer task.
 
 
 def tiles(genes: int, height: float, width: float) -> list[Tile]:
@@ -27,7 +28,8 @@ def blocks(
     work: Callable[[Array, Array], Array], values: Array, cost: float, runner: Runner
 ) -> Iterator[tuple[Tile, Array]]:
     """Each tile, with ``work(x, y)`` on its genes. A pair takes ``cost`` nanoseconds."""
-    side = np.clip((TASK / cost) ** 0.5, _NARROWEST, _WIDEST)
+    side = (TASK / cost) ** 0.5
+    side = np.clip(max(side, min(4 * side, _AMPLE)), _NARROWEST, _WIDEST)
     each = tiles(len(values), side, side)
     tasks = ((values[a],) * 2 if a == b else (values[a], values[b]) for a, b in each)
     return zip(each, runner.map(work, tasks, len(each), "Scoring"), strict=True)

@@ -18,7 +18,7 @@ from nlc.inference.depth import Depth
 from nlc.inference.groups import Groups, alike, curves
 from nlc.inference.nulls import Shuffle, Within
 from nlc.measures.fast.ranks import heavily_tied, midranks
-from nlc.measures.fast.sums import mean_squares, negative_binomials
+from nlc.measures.fast.totals import mean_squares, negative_binomials
 from nlc.table import Table
 
 _LARGE = 40  # Groups for ranks have at least so many samples, if their strata allow.

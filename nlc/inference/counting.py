@@ -74,6 +74,7 @@ class Test:
     null: Shuffle
     untestable: ClassVar[str] = ""  # Why a pair with a statistic may have no p-value.
     unusable_are: ClassVar[str] = "constant or have under 3 values"
+    shares_draws: ClassVar[bool] = False  # Whether pairs with no gene in common gain by one draw.
 
     def observe(self, values: Array, i: Array, j: Array) -> dict[str, Array]:
         """Columns for the pairs: ``statistic``, ``n``, the ``strength`` that ranks them, the

@@ -18,6 +18,7 @@ from nlc.arrays import Array
 from nlc.inference.nulls import Shuffle
 from nlc.measures.base import Measure
 from nlc.measures.fast.ranks import heavily_tied, midranks
+from nlc.measures.fast.sums import zscores
 from nlc.measures.lagged import Clock
 
 _LENGTHS = 8  # From one step between times to three spans.
@@ -69,11 +70,9 @@ class Curves(Shuffle):
         tries = self._draw(z, chances, noise)
         drawn = tries[:, :, 0]
         if self._tries > 1:
-            best = (
-                np.einsum("gdtrs,grs->gdt", np.sort(_standard(tries)[0]), np.sort(z))
-                .round(9)
-                .argmax(axis=2)
-            )
+            ordered = zscores(np.sort(tries).reshape(-1, z.shape[2])).reshape(*tries.shape[:3], -1)
+            likeness = ordered @ np.sort(z).reshape(len(z), 1, -1, 1)
+            best = likeness[..., 0].round(9).argmax(axis=2)
             drawn = np.take_along_axis(tries, best[:, :, None, None, None], axis=2)[:, :, 0]
         drawn = np.expm1(mean[:, None] + spread[:, None] * drawn) / bend[:, None, None, None]
         drawn = low[:, None] + span[:, None] * drawn + 0 * x[:, None]  # Gaps stay gaps.

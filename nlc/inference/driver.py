@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from nlc import limits
 from nlc.arrays import Array, Stream, generator, only_needed, slices
 from nlc.engine.running import ALONE, TASK, Runner
 from nlc.inference.counting import Plan, Test, draws, grid_side, reaching, threshold
@@ -62,7 +63,7 @@ class Driver:
             yield rows[~going & ~shared]
         rows = np.concatenate(held)
         while len(rows) and not self.fine_enough(total, left):
-            if total and self.dearer(self.plan.after(total), rows["orderings"].max()):
+            if total and self.dearer(self.plan.after(total), rows["orderings"].max(), len(rows)):
                 inner = self.runner if len(rows) == 1 and not self.runner.executor else ALONE
                 each = np.split(rows, len(rows))
                 walks = ((replace(self.alone(r["i"], r["j"])[0], runner=inner), r) for r in each)
@@ -126,8 +127,11 @@ class Driver:
             size = min(size, max(size / pairs, _SHARED_DRAWS))
         return list(slices(int(min(total, orderings)), 4 ** max(0, math.ceil(math.log(size, 4)))))
 
-    def draw_cost(self, total: int, orderings: float) -> float:
+    def draw_cost(self, total: int, orderings: float, pairs: float = 1) -> float:
+        """Rough nanoseconds for one draw of one of so many pairs."""
         alone, among_many = self.test.costs(self.values)
+        if self.test.shares_draws:
+            return min(alone, among_many + alone / pairs)
         if total < orderings and self.test.in_grids(self.values):
             return min(alone, among_many + 2 * alone / grid_side(self.values))
         return alone
@@ -143,10 +147,12 @@ class Driver:
         reached = total * left * self.depth() >= 1
         return total >= self.plan.cap or (reached and self.plan.n_resamples is None)
 
-    def dearer(self, total: int, orderings: float) -> bool:
+    def dearer(self, total: int, orderings: float, pairs: float = 1) -> bool:
         """Whether counting a stage would cost more than a walk, if one is allowed."""
-        counting = min(total, orderings) * self.draw_cost(total, orderings)
-        walking = _WALK * self.test.costs(self.values)[0] * self.test.null.overhead
+        counting = min(total, orderings) * self.draw_cost(total, orderings, pairs)
+        walking = _WALK * self.test.costs(self.values)[0]
+        if self.plan.family <= limits.COURSE_PAIRS:  # Otherwise counting only puts the walk off.
+            walking *= self.test.null.overhead
         return self.plan.n_resamples is None and counting > walking
 
     def _walk(self, row: Array) -> Array:

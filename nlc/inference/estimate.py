@@ -60,7 +60,7 @@ def _own(driver: Driver, pairs: float, strong: float) -> float:
     for stage in [*plan.early_stages(), *[0] * 16] if plan.cap > 1 else ():
         if not stage and (total >= orderings or driver.fine_enough(total, left * pairs)):
             break
-        if not stage and total and driver.dearer(plan.after(total), orderings):
+        if not stage and total and driver.dearer(plan.after(total), orderings, left * pairs):
             return work + left * _walk(driver, driver.depth())
         total = stage or plan.after(total)
         # Few pairs, or the scattered survivors of a stage, share less of the work.

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from nlc.arrays import Array
-from nlc.measures.fast.sums import group_totals
+from nlc.measures.fast.totals import group_totals
 
 _SAMPLES_A_CURVE = 6  # Splines may use up one degree of freedom for every so many samples.
 

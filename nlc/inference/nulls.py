@@ -133,6 +133,15 @@ class Labels(Shuffle):
         chosen = np.array([list(itertools.chain(*way)) for way in ways])
         return np.arange(n) + n * np.eye(n)[chosen].sum(axis=1)
 
+    def treats(self, noise: Array) -> Array:
+        """For each draw, which units `deal` would put in the places of the treated."""
+        chosen = np.zeros(noise.shape, bool)
+        for members in self._members:
+            own, controls = noise.take(members, axis=1), np.sum(~self.treated[members])
+            highest = np.partition(own, controls - 1)[:, [controls - 1]] if controls else -np.inf
+            chosen[:, members] = own > highest
+        return chosen
+
     def deal(self, noise: Array) -> Array:
         """For each draw, the unit that takes each unit's place. The controls come first in the
         data, and their places go to the units with the least noise in each stratum."""

@@ -6,14 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from nlc.arrays import CACHED, Array, slices
-from nlc.inference.counting import Plan, Test
-from nlc.inference.design import Design
+from nlc.inference.counting import Test
 from nlc.inference.nulls import Labels
-from nlc.inference.pooling import Block, Pool
+from nlc.inference.pooling import Block
 from nlc.measures import Measure
 from nlc.measures.scoring import ranked_if_enough, score_block, score_pairs, shared_points, unusable
-from nlc.messages import listed, warn
-from nlc.table import Table
 
 LAGS = "lag_control", "lag_treated"
 _MANY_PAIRS = 2000  # So many are scored a draw at a time, which lets blocks pay.
@@ -90,8 +87,8 @@ class Relabelling(Test):
         )
 
     def resampled(self, x: Array, y: Array, i: Array, j: Array, noise: Array) -> Array:
-        out, (_, own, keys) = np.empty((len(noise), len(i))), np.hsplit(x, 3)
-        (ranked,) = np.nonzero(np.nan_to_num(own - keys).any(axis=(1, 2)))
+        out, keys = np.empty((len(noise), len(i))), np.hsplit(x, 3)[2]
+        ranked = np.flatnonzero(given_back(x))
         owns = [[np.sort(cell) for cell in cells] for cells in self._cells(x[ranked], 1)]
 
         def drawn(own: Array, units: Array) -> Array:
@@ -126,18 +123,7 @@ class Relabelling(Test):
         return out
 
 
-def on_samples(
-    table: Table, design: Design, measure: Measure, plan: Plan
-) -> tuple[Relabelling, Array]:
-    """The test for two conditions' columns side by side, and the table that it works on."""
-    measure = design.lagged(measure)
-    if np.isnan(table.stored).any():
-        # Gaps move with every shuffle, making new kinds of pair to calibrate: budget for many.
-        measure = measure.calibrated(plan.seed, 10_000 * plan.family, None)
-    if len(left_out := (pool := Pool(table, design, measure, plan.seed)).left_out):
-        warn(
-            f"left out, as their strata are too small to compare: {listed(table.samples[left_out])}"
-        )
-    return Relabelling(
-        measure, pool.labels, pool.blocks, pool.reported, pool.axis, pool.caution
-    ), table.made(pool.rows)
+def given_back(values: Array) -> Array:
+    """Which genes get their own values back in each draw, as they are not their own keys."""
+    _, own, keys = np.hsplit(values, 3)
+    return (abs(own - keys) > 0).any(axis=(1, 2))

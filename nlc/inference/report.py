@@ -18,7 +18,7 @@ from nlc.inference.fdr import qvalues_among
 from nlc.measures.base import GENES
 from nlc.messages import listed, warn
 
-CANDIDATES = 1000  # Past `limits.ROWS` pairs, at least so many of the strongest are tested.
+CANDIDATES = 1000  # Of too many pairs, at least so many of the strongest are tested.
 _UNRESOLVED = 0.005  # Smaller p-values are not all resolved alike, so they cannot rank pairs.
 
 
@@ -44,10 +44,11 @@ def announce_all(driver: Driver, tested: bool) -> None:
 
 
 def run_all(driver: Driver, top: int | None) -> tuple[Iterator[Array], int]:
-    """Test all pairs or, past the limit on rows, the strongest; and say how many are skipped."""
+    """Test all pairs or, if they are too many, the strongest; and say how many are skipped."""
     test, values = driver.test, driver.values
-    announce_all(driver, driver.plan.family <= limits.ROWS)
-    if driver.plan.family <= limits.ROWS:
+    every = driver.plan.family <= (limits.COURSE_PAIRS if top and test.null.fitted else limits.ROWS)
+    announce_all(driver, every)
+    if every:
         # Wide tiles leave each first gene many partners, to share its draws.
         width = min(len(values), 4 * _list_size(driver) ** 0.5)
         each = tiles(len(values), _list_size(driver) / width, width)

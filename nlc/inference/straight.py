@@ -7,10 +7,9 @@ import numpy as np
 import pandas as pd
 
 from nlc.arrays import DENSE, Array, only_needed
+from nlc.inference.choosing import unchanged, unrelated
 from nlc.inference.counting import Plan, Test
 from nlc.inference.design import Design
-from nlc.inference.relabelling import on_samples
-from nlc.inference.unrelated import unrelated
 from nlc.measures import Measure
 from nlc.measures.pearson import Pearson
 from nlc.table import Table
@@ -25,7 +24,7 @@ def pearson_columns(
     if isinstance(measure, Pearson) and measure.linear:
         return {f"pearson{end}": rows[name] for end, name in names.items()}
     with warnings.catch_warnings(action="ignore"):  # Whatever it has to say has been said.
-        test, values = (on_samples if two else unrelated)(table, design, Pearson(), plan)
+        test, values = (unchanged if two else unrelated)(table, design, Pearson(), plan)
     columns = {}
     for end, name in names.items():
         lags = np.zeros(len(rows)) if design.max_lag is None else rows[f"lag{end}"]

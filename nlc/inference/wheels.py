@@ -14,7 +14,8 @@ from scipy import fft, special
 
 from nlc.arrays import CACHED, Array, Stream, generator, only_needed, slices
 from nlc.inference.independence import Independence
-from nlc.measures.fast.sums import picked_totals, zscores
+from nlc.measures.fast.sums import zscores
+from nlc.measures.fast.totals import picked_totals
 
 MANY = 2000  # Samples. The wheels' means stay in place, which wastes under 2% of them.
 _SIZES = [size for size in range(1, 129) if fft.next_fast_len(size, real=True) == size]
@@ -37,7 +38,7 @@ class Wheels(Independence):
     """Each number of the noise is one wheel's step."""
 
     wheels: list[Array]
-    fitted: int = 0  # Curves that were taken out of the data, and would be out of each draw.
+    removed: int = 0  # Curves that were taken out of the data, and would be out of each draw.
     in_order: bool = False  # Whether a wheel's steps are numbered by their share of r.
 
     def in_grids(self, x: Array) -> bool:
@@ -72,4 +73,4 @@ class Wheels(Independence):
                 each = fft.irfft(u.conj()[a] * v[b], wheel.shape[1])
                 shares.append((np.sort(each) if self.in_order else each).reshape(len(a), -1))
             out[some] = picked_totals(np.hstack(shares), places)
-        return abs(out) / np.sqrt(1 - self.fitted / n)
+        return abs(out) / np.sqrt(1 - self.removed / n)

@@ -289,3 +289,16 @@ def test_aligned_courses_match_times_by_name():
         assert np.corrcoef(nlc.plot.aligned(x, x, times, 0).lines[0].get_ydata(), x)[0, 1] > 0.9999
     with pytest.raises(ValueError, match="each of the 24"):
         nlc.plot.aligned(x, x, range(5), 0)
+
+
+def test_of_very_many_courses_only_the_strongest_pairs_are_tested(rng, monkeypatch):
+    table = rng.normal(size=(40, 16))
+    table[1] = table[0] + 0.01 * table[1]
+    whole = nlc.pairs(table, "pearson", time_course=True, top=5)
+    monkeypatch.setattr(nlc.limits, "COURSE_PAIRS", 100)
+    monkeypatch.setattr(nlc.inference.report, "CANDIDATES", 5)
+    some = nlc.pairs(table, "pearson", time_course=True, top=5)
+    np.testing.assert_allclose(some.iloc[:, :3], whole.iloc[:, :3])
+    assert some.qvalue[0] <= 0.05
+    assert some.qvalue[4] == min(1, 780 / 5 * some.pvalue.max())
+    assert nlc.pairs(table, "pearson", time_course=True).pvalue.notna().sum() == 780

@@ -6,10 +6,10 @@ from scipy import stats
 
 import nlc
 from nlc.engine.running import Runner
+from nlc.inference import choosing
 from nlc.inference.counting import Plan
 from nlc.inference.design import read_design
 from nlc.inference.driver import Driver
-from nlc.inference.relabelling import on_samples
 from nlc.table import as_table
 
 pytestmark = pytest.mark.slow
@@ -31,7 +31,9 @@ def rejected(control, treated, method, strata=None, depth=False, n_resamples=99)
     for seed, first in enumerate(np.array_split(np.arange(0, len(table), 2), 20)):
         plan = Plan(2000, n_resamples, seed)
         if not seed:
-            test, values = on_samples(table, design, plan.measure(method, {}).symmetric(), plan)
+            test, values = choosing.unchanged(
+                table, design, plan.measure(method, {}).symmetric(), plan
+            )
         for rows in Driver(test, values, plan, Runner()).run([(first, first + 1)], 1):
             p += list(rows["pvalue"])
     assert len(p) == len(table) / 2 and not np.isnan(p).any()
@@ -112,3 +114,52 @@ def test_conditions_sequenced_to_different_depths(name, r, rng):
     rate = rejected(control, treated, name, depth=None)
     print(name, r, rate)
     assert rate <= 0.08 < rejected(control, treated, name)
+
+
+def many(rng, case, r=0.6, n=choosing.PLENTY):
+    """Conditions just large enough for the test by moments, with these correlations, and strata."""
+    if case == "heavy against normal":
+        return related(rng, 0.6, n, tails=3), related(rng, r, 4 * n), None
+    if case == "strata":
+        strata = np.arange(2 * n) // n
+        return *(related(rng, s * strata, 2 * n) + 2 * strata for s in (0.6, r)), [strata] * 2
+    if case == "paired":
+        donors = related(rng, 0.5, n)
+        return related(rng, 0.6, n) + donors, related(rng, r, n) + donors, np.arange(n)
+    tables = [related(rng, s, n, tails=3 if case == "heavy tails" else None) for s in (0.6, r)]
+    return *(np.exp(tables) if case == "skewed" else tables), None
+
+
+@pytest.mark.parametrize(
+    "case", ["normal", "heavy tails", "heavy against normal", "skewed", "strata", "paired"]
+)
+def test_moments_keep_the_level_and_the_power(case, rng, monkeypatch):
+    monkeypatch.setattr(choosing, "MOST_AWKWARD", 1)  # As if these were a few genes among many.
+    same, changed = many(rng, case), many(rng, case, 0.75)
+    level, power = (rejected(a, b, "pearson", strata) for a, b, strata in (same, changed))
+    monkeypatch.setattr(choosing, "PLENTY", np.inf)
+    by_jackknife = rejected(*changed[:2], "pearson", changed[2])
+    print(case, level, power, by_jackknife)
+    assert 0.02 <= level <= 0.08 and 0.1 < by_jackknife < power + 0.05
+
+
+def test_moments_agree_with_the_jackknife_and_leave_tied_genes_to_it(rng, monkeypatch):
+    tables = [
+        as_table(np.vstack([related(rng, r, 900, 15), rng.poisson(1, 900)])) for r in (0.5, 0.6)
+    ]
+    table, plan, found = tables[0].beside(tables[1]), Plan(2, None, 0), []
+    design, noise = read_design(table, [900, 900], depth=False), rng.normal(size=(20, 1800))
+    for plenty in choosing.PLENTY, np.inf:
+        monkeypatch.setattr(choosing, "PLENTY", plenty)
+        test, values = choosing.unchanged(table, design, plan.measure("pearson", {}), plan)
+        found.append(test.resampled(values, values, np.arange(30), np.arange(1, 31), noise))
+    np.testing.assert_allclose(*found, rtol=0.02)
+    np.testing.assert_allclose(found[0][-1], found[1][-1])
+    assert (found[0][:-1] != found[1][:-1]).all()
+
+
+@pytest.mark.parametrize("r", [0.999, 1])
+def test_moments_find_a_near_copy_that_is_lost(r, rng):
+    control, treated = related(rng, r, 300, 20), related(rng, 0.99, 300, 20)
+    assert rejected(control, treated, "pearson") == 1
+    assert rejected(control, related(rng, r, 300, 20), "pearson") <= 0.2

@@ -10,7 +10,7 @@ from scipy import sparse, stats
 import nlc
 from nlc.arrays import Stream, generator
 from nlc.engine import running
-from nlc.inference import estimate, unrelated
+from nlc.inference import choosing, estimate
 from nlc.inference.nulls import Shuffle
 from nlc.inference.wheels import Wheels, dealt
 from nlc.measures import MEASURES, omnibus
@@ -90,8 +90,8 @@ def test_wheels_keep_the_level_and_the_power(design, rng, monkeypatch):
         given = dict(covariates=rng.normal(size=n))
         table += given["covariates"] ** 2
     power = []
-    for many in unrelated.MANY, n + 1:
-        monkeypatch.setattr(unrelated, "MANY", many)
+    for many in choosing.MANY, n + 1:
+        monkeypatch.setattr(choosing, "MANY", many)
         rows = nlc.pairs(table, "pearson", n_resamples=399, **given)
         planted = rows.gene_a // 2 == rows.gene_b // 2
         assert 0.03 < np.mean(rows.pvalue[~planted] <= 0.05) < 0.065

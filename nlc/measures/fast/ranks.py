@@ -153,6 +153,19 @@ def _jumps(a: Array, b: Array, ordered: Array) -> float:
 
 
 @compiled
+def jump_totals(orders: Array, ranks: Array) -> Array:
+    """The same for each row of ``orders`` with each column of ``ranks`` [sample, gene], side by side."""
+    out = np.zeros((len(orders), ranks.shape[1]), ranks.dtype)
+    for g in range(len(orders)):
+        total = out[g]
+        for k in range(1, orders.shape[1]):
+            before, after = ranks[orders[g, k - 1]], ranks[orders[g, k]]
+            for h in range(len(total)):
+                total[h] += abs(after[h] - before[h])
+    return out
+
+
+@compiled
 def xis(x: Array, y: Array, i: Array, j: Array) -> Array:
     """Chatterjee's xi. Points tied in x are taken as a group, in order of y."""
     n, x_ties, y_ties = x.shape[1], tied_couples(x), tied_couples(y)
