@@ -5,6 +5,10 @@ CHAPTERS ?= $(sort $(wildcard book/*.ipynb))
 ifneq ($(wildcard ../shared/data),)
 export NLC_DATA_DIR ?= $(abspath ../shared/data)
 endif
+ifdef NLC_DATA_DIR  # Each notebook runs in its own folder.
+override NLC_DATA_DIR := $(shell $(PYTHON) -c "import os, sys; print(os.path.abspath(sys.argv[1]))" "$(NLC_DATA_DIR)")
+export NLC_DATA_DIR
+endif
 
 .PHONY: book setup test test-quick lint lab edit refresh bench bench-chapters bench-jobs bench-level
 
@@ -33,8 +37,8 @@ lint: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-lab: setup  ## Open your own copies of the chapters in JupyterLab.
-	$(BIN)/python -m nlcbook.plain lab $(CHAPTERS)
+lab: setup  ## Open your own copies of the chapters in JupyterLab. FRESH=4 renews chapter 4.
+	$(BIN)/python -m nlcbook.lab book lab $(FRESH)
 	PATH="$(abspath $(BIN)):$$PATH" jupyter lab lab
 
 edit: setup  ## Open the book's source in JupyterLab.

@@ -30,7 +30,7 @@ sphinx:
     bibtex_reference_style: author_year
     html_static_path: [book/_static]
     html_css_files: [book.css]
-    html_js_files: [explore.js]
+    html_js_files: [book.js]
     html_theme_options:
       navbar_persistent: []
       home_page_in_toc: true

@@ -1,32 +1,37 @@
 format: jb-book
 root: book/index
 parts:
-  - caption: Local correlation
+  - caption: Foundations
     numbered: 1
     chapters:
       - file: book/01-beyond-pearson
-      - file: book/02-correlation-integral
-      - file: book/03-twelve-cases
-      - file: book/04-rd-mouse
-      - file: book/05-candidates
+      - file: book/02-other-measures
+      - file: book/03-many-pairs
+  - caption: Local correlation
+    numbered: 1
+    chapters:
+      - file: book/04-correlation-integral
+      - file: book/05-twelve-cases
+      - file: book/06-rd-mouse
+      - file: book/07-candidates
   - caption: Kernelized correlation
     numbered: 1
     chapters:
-      - file: book/06-kernelized-correlation
-      - file: book/07-simulated-time-courses
-      - file: book/08-th17
-      - file: book/09-yeast
+      - file: book/08-kernelized-correlation
+      - file: book/09-simulated-time-courses
+      - file: book/10-th17
+      - file: book/11-yeast
   - caption: In practice
     numbered: 1
     chapters:
-      - file: book/10-your-own-data
-      - file: book/11-p-values
-      - file: book/12-which-measure
-      - file: book/13-beyond-the-papers
-      - file: book/14-hidden-groups
-      - file: book/15-counts-and-cells
-      - file: book/16-rhythms-and-lags
-      - file: book/17-turns-and-modules
+      - file: book/12-p-values
+      - file: book/13-which-measure
+      - file: book/14-beyond-the-papers
+      - file: book/15-hidden-groups
+      - file: book/16-counts-and-cells
+      - file: book/17-rhythms-and-lags
+      - file: book/18-turns-and-modules
+      - file: book/19-your-own-data
   - caption: At a glance
     chapters:
       - file: book/reference/guide

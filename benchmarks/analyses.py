@@ -9,6 +9,7 @@ import time
 import tracemalloc
 import warnings
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -216,9 +217,11 @@ def growth() -> None:
 
 def chapters() -> None:
     table = Table("chapters", ["Chapter", "Seconds"])
-    with tempfile.TemporaryDirectory() as folder:
-        for path in sorted(Path(__file__).parents[1].glob("book/[0-9]*.ipynb")):
-            table.add(path.stem, figure(wall(partial(refresh, Path(shutil.copy(path, folder))))))
+    paths = sorted(Path(__file__).parents[1].glob("book/[0-9]*.ipynb"))
+    with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(2) as pool:
+        times = pool.map(refresh, [Path(shutil.copy(path, folder)) for path in paths])
+        for path, seconds in zip(paths, times, strict=True):
+            table.add(path.stem, figure(seconds))
     table.save()
 
 

@@ -30,12 +30,14 @@ def trials(n: int) -> dict[str, Trial]:
     bins, cells, columns = min(n, 200), binned(z, 10, 1), (z.T.copy(), z[j].T.copy())
     curves = raw_density(histograms.distance_counts(r, r[:1], i, j, bins), n)
     values, ranked, few = (z, z[:1], i, j), (r, r[:1], i, j), z[: 480 if n < 200 else 24]
-    labels, places = np.arange(n) % 5, rng.integers(n, size=(256, 1 + n // 32), dtype=np.uint32)
+    labels, places = (
+        np.arange(n) % (groups := max(2, n // 20)),
+        rng.integers(n, size=(256, 1 + n // 32), dtype=np.uint32),
+    )
     slots = (8 * (r - 1) / n).astype(np.uint32)
     rows: list[Trial] = [
-        (ranks.orders, np.argsort, (z,)),
         (totals.picked_totals, batched.picked_totals, (z[:256], places)),
-        (totals.group_totals, batched.group_totals, (gaps, labels, 5)),
+        (totals.group_totals, batched.group_totals, (gaps, labels, groups)),
         (totals.mean_squares, batched.mean_squares, (gaps,)),
         (totals.negative_binomials, batched.negative_binomials, (gaps**2, 1.0 + labels, labels)),
         (histograms.cell_counts, batched.cell_counts, (slots, slots[:1], i, j, 8)),

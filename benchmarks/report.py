@@ -23,7 +23,7 @@ def best_time(
 
 def figure(value: float) -> str:
     """Two significant digits, or a whole number."""
-    return f"{value:,.0f}" if value >= 10 else f"{value:#.2g}"
+    return f"{value:,.0f}" if value >= 9.95 else f"{value:#.2g}"
 
 
 class Table:

@@ -28,6 +28,10 @@ _TH17_NAMES = {
 class DataUnavailable(OSError):
     """A public file is neither on this machine nor to be downloaded."""
 
+    def _render_traceback_(self) -> list[str]:
+        """A notebook shows the message alone."""
+        return [str(self)]
+
 
 def registry() -> pd.DataFrame:
     """Each public file's hash, address, credit and terms."""
@@ -46,21 +50,26 @@ def published(name: str) -> pd.DataFrame:
 def fetch(name: str) -> Path:
     """The path of one of the registry's files."""
     source, chosen = registry().loc[name], os.environ.get("NLC_DATA_DIR")
-    folder = Path(chosen or pooch.os_cache("nlc"))
-    advice = f"Get it from {source.url} and put it in {folder}"
+    folder = Path(chosen or pooch.os_cache("nlc")).absolute()
     if not chosen:
         hashes, urls = {name: source.sha256}, {name: source.url}
         try:
             return Path(pooch.Pooch(folder, "", hashes, urls, retry_if_failed=2).fetch(name))
         except OSError as error:
-            raise DataUnavailable(f"{name} could not be downloaded. {advice}") from error
+            raise _unavailable(f"{name} could not be downloaded", folder) from error
         except ValueError as error:
-            raise DataUnavailable(f"{name} was downloaded with a wrong hash. {advice}") from error
+            raise _unavailable(f"{name} was downloaded with a wrong hash", folder) from error
     if not (folder / name).is_file():
-        raise DataUnavailable(f"{name} is not in NLC_DATA_DIR. {advice}")
+        raise _unavailable(f"{name} is not in NLC_DATA_DIR", folder)
     if pooch.file_hash(str(folder / name)) != source.sha256:
+        advice = f"Get it again from {source.url}"
         raise ValueError(f"{folder / name} is not the published file: its hash differs. {advice}")
     return folder / name
+
+
+def _unavailable(why: str, folder: Path) -> DataUnavailable:
+    missing = (f"{f}: {url}" for f, url in registry().url.items() if not (folder / f).is_file())
+    return DataUnavailable("\n  ".join([f"{why}. Put the missing files in {folder}:", *missing]))
 
 
 def _r_object(name: str, key: str | None = None) -> Any:

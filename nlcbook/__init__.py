@@ -6,14 +6,15 @@ from cycler import cycler
 
 from nlc import plot
 from nlcbook.explore import explore
-from nlcbook.results import Claim, Match, brief, keep, score
+from nlcbook.results import brief, keep
 from nlcbook.source import show
+from nlcbook.verdicts import Claim, Match, score
 
 __all__ = ["COLORS", "NAMES", "Claim", "Match", "brief", "explore", "keep", "score", "show"]
 
 COLORS = plot.COLORS | {
     "studentized": "#88CCEE",
-    "hsic": "#44AA99",
+    "hsic": "#332288",
     "hhg": "#DDAA33",
     "mgc": "#555555",
 }

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from nlc.arrays import Array, slices
-from nlc.engine.running import Runner
+from nlc.engine.running import ALONE, Runner
 from nlc.inference.choosing import unrelated
 from nlc.inference.counting import Plan, Test
 from nlc.inference.design import read_design
@@ -39,6 +39,12 @@ def statistics(x: Array, y: Array, method: str, **options: Any) -> Array:
     a, b = (np.asarray(v, float).reshape(len(v), -1, v.shape[-1]) for v in (x, y))
     a, b = ranked_if_enough(measure, a), ranked_if_enough(measure, b)
     return score_pairs(measure, a, b, rows, rows)[0]
+
+
+def typical(x: Array, y: Array, method: str) -> tuple[Array, Array]:
+    """Of many simulated pairs in rows, the one with the median statistic."""
+    middle = np.argsort(abs(statistics(x, y, method)).round(9), kind="stable")[len(x) // 2]
+    return x[middle], y[middle]
 
 
 def pvalues(
@@ -98,7 +104,5 @@ def pooled_rate(x: Array, y: Array, method: str | Callable[[Array, Array], float
 
 def _test(test: Test, values: Array, plan: Plan) -> Array:
     first, second = np.arange(len(values)).reshape(2, -1)
-    rows = np.concatenate(
-        list(Driver(test, values, plan, Runner(1, None, False)).run([(first, second)], 1))
-    )
+    rows = np.concatenate(list(Driver(test, values, plan, ALONE).run([(first, second)], 1)))
     return rows["pvalue"][np.argsort(rows["i"])]

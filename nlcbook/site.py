@@ -1,5 +1,6 @@
 """A Sphinx extension: launch buttons once the book has an address, and plain notebooks to download."""
 
+import json
 from pathlib import Path
 from typing import Any
 
@@ -18,9 +19,12 @@ def _launch_buttons(app: Any, config: Any) -> None:
 
 
 def _plain_downloads(app: Any, error: Exception | None) -> None:
-    sources = Path(app.outdir, "_sources")
-    for download in [] if error else sources.rglob("*.ipynb"):
-        nbformat.write(plain(Path(app.srcdir, download.relative_to(sources))), download)
+    sources, book = Path(app.outdir, "_sources", "book"), Path(app.srcdir, "book")
+    for download in [] if error else sources.glob("*.ipynb"):
+        text = nbformat.writes(plain(book, book / download.name))
+        download.write_text(text, encoding="utf-8")
+        script = f"saveNotebook({json.dumps(download.name)}, {json.dumps(text)});"
+        download.with_suffix(".ipynb.js").write_text(script)
 
 
 def setup(app: Any) -> dict[str, bool]:

@@ -49,7 +49,9 @@ def test_a_dropped_download_is_tried_again(served, monkeypatch):
 
 def test_a_changed_download_is_refused(served):
     (served / "www" / "a.txt").write_bytes(b"other")
-    with pytest.raises(datasets.DataUnavailable, match=r"a\.txt.*wrong hash.*127\.0\.0\.1.*cache"):
+    with pytest.raises(
+        datasets.DataUnavailable, match=r"a\.txt.*wrong hash.*cache:\n.*127\.0\.0\.1"
+    ):
         datasets.fetch("a.txt")
     assert not (served / "cache" / "a.txt").exists()
 

@@ -14,6 +14,7 @@ from nlc.inference.choosing import unrelated
 from nlc.inference.counting import Plan
 from nlc.inference.design import read_design
 from nlc.inference.driver import PAIR, Driver
+from nlc.inference.estimate import announce
 from nlc.inference.report import run_listed, tabulate
 from nlc.inputs import as_pair
 from nlc.measures import Measure
@@ -159,6 +160,7 @@ def _tested(
         known["replicates"] = np.repeat(range(count), n)
     design, runner = read_design(table, **known), Runner(threads, None, progress)
     driver = Driver(*unrelated(table, design, plan.measure(method, options), plan), plan, runner)
+    announce(driver, *PAIR, 1)
     _, columns = tabulate(driver, pd.Index(["x", "y"]), run_listed(driver, *PAIR))
     kinds = {"part": OmnibusCorrelation, "turn": TurnCorrelation}
     kind = next((kind for name, kind in kinds.items() if name in columns), Correlation)

@@ -16,6 +16,7 @@ from nlc.inference.choosing import unrelated
 from nlc.inference.counting import Plan, Test
 from nlc.inference.design import read_design
 from nlc.inference.driver import Driver
+from nlc.inference.estimate import announce
 from nlc.inference.independence import Independence
 from nlc.inference.nulls import Shuffle
 from nlc.inference.report import announce_all, run_all, run_listed, tabulate, warn_undefined
@@ -84,7 +85,7 @@ def matrix(
     measure = design.lagged(plan.measure(method, options).symmetric())
     runner = Runner(threads, executor, progress)
     values = design.prepare(table, measure, plan.seed)
-    announce_all(Driver(Independence(measure, Shuffle()), values, plan, runner), tested=False)
+    announce_all(Driver(Independence(measure, Shuffle()), values, Plan(plan.family, 0, 0), runner))
     cost, out = min(measure.costs(values.shape[2])), np.empty((len(table), len(table)))
     for (rows, columns), block in blocks(partial(score_block, measure), values, cost, runner):
         if rows == columns:
@@ -212,7 +213,8 @@ def screen(
     measure, runner = plan.measure(method, options), Runner(threads, executor, progress)
     measure = measure.along_trait() if is_trait else measure.symmetric()
     driver = Driver(*unrelated(table, design, measure, plan), plan, runner)
-    rows, hits = tabulate(driver, table.genes, run_listed(driver, 0 * others + row, others))
+    announce(driver, *(listed := (0 * others + row, others)), len(others))
+    rows, hits = tabulate(driver, table.genes, run_listed(driver, *listed))
     hits.insert(1, "pearson", pearson_columns(table, design, measure, plan, rows)["pearson"])
     hits.index = genes[rows["j"]].rename("gene")
     hits.attrs.update(marker=marker, adjusted=(note := design.record(measure, plan.seed)))

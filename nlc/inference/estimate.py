@@ -16,17 +16,19 @@ _STRONG = 5  # A pair so many standard deviations above the null will need every
 SAMPLED = 2048  # The most pairs in a trial.
 
 
-def announce(driver: Driver, i: Array, j: Array, pairs: int) -> None:
-    """Say how long so many pairs like (i, j) will take, if that is long."""
-    worst = 1e-9 * pairs * (driver.test.costs(driver.values)[1] + _own(driver, pairs, 1))
+def announce(driver: Driver, i: Array, j: Array, pairs: int, strongest: int = 0) -> None:
+    """Say how long so many pairs like (i, j) will take, if that is long. If only so many of the
+    ``strongest`` will be tested, each of those needs every stage."""
+    tested = strongest or pairs
+    worst = 1e-9 * (pairs * driver.test.costs(driver.values)[1] + tested * _own(driver, tested, 1))
     if driver.runner.progress and len(i) and worst > LONG:
-        taken = seconds(driver, i, j, pairs) / driver.runner.workers**0.8
+        taken = _seconds(driver, i, j, pairs, strongest) / driver.runner.workers**0.8
         if taken > LONG:
             amount, unit = (taken / 60, "minutes") if taken < 7200 else (taken / 3600, "hours")
             driver.runner.say(f"This will take about {float(f'{amount:.2g}'):,g} {unit}")
 
 
-def seconds(driver: Driver, i: Array, j: Array, pairs: int) -> float:
+def _seconds(driver: Driver, i: Array, j: Array, pairs: int, strongest: int) -> float:
     """On one thread. The measures' rough costs are scaled to this machine by timing some draws."""
     test, (alone, among_many) = driver.test, driver.test.costs(driver.values)
     order, seen, null = np.random.default_rng(0).permutation(len(i))[:SAMPLED], [], []
@@ -49,8 +51,11 @@ def seconds(driver: Driver, i: Array, j: Array, pairs: int) -> float:
     tested, chance = np.hstack([rows["tested"] for rows in seen]), np.hstack([0, *null])[1:]
     strong = np.mean(tested > np.nanmean(chance) + _STRONG * np.nanstd(chance)) if null else 0
     shared = np.mean(np.hstack([rows.get("shared", 0) for rows in seen]))
-    work = (1 - shared) * pairs * _own(driver, (1 - shared) * pairs, strong)
-    return pairs * each + pace * (work + (_shared(driver, pairs, strong) if shared else 0))
+    if strongest:  # All the pairs are then scored in blocks.
+        strong, each = 1, min(each, pace * among_many)
+    own = (1 - shared) * (strongest or pairs)
+    work = own * _own(driver, own, strong) + (_shared(driver, pairs, strong) if shared else 0)
+    return pairs * each + pace * work
 
 
 def _own(driver: Driver, pairs: float, strong: float) -> float:

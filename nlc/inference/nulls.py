@@ -13,7 +13,6 @@ import numpy as np
 
 from nlc.arrays import Array
 from nlc.inference.groups import Groups
-from nlc.measures.fast.ranks import orders
 
 
 class Shuffle:
@@ -49,7 +48,7 @@ class Shuffle:
         All replicates get the same draw, and gaps stay in place.
         """
         if not np.isnan(x.sum()):
-            return np.take(x, orders(np.asarray(noise, float)), axis=-1).swapaxes(1, 2)
+            return np.take(x, np.argsort(noise), axis=-1).swapaxes(1, 2)
         x = x[:, None]
         moved = np.take_along_axis(x, np.argsort(noise[:, None] + 0 * x), axis=-1)
         return np.take_along_axis(moved, np.argsort(np.isnan(x), stable=True).argsort(), axis=-1)

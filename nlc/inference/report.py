@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -30,31 +29,29 @@ def _list_size(driver: Driver) -> float:
 
 def run_listed(driver: Driver, i: Array, j: Array) -> Iterator[Array]:
     """Test the pairs (i, j)."""
-    announce(driver, i, j, len(i))
     size = min(_list_size(driver), DENSE / 2 / driver.values.shape[2])
     parts = list(slices(len(i), size)) or [slice(0, 0)]
     return driver.run(((i[part], j[part]) for part in parts), len(parts))
 
 
-def announce_all(driver: Driver, tested: bool) -> None:
-    """Say how long all the pairs will take to be scored, and perhaps tested."""
+def announce_all(driver: Driver, strongest: int = 0) -> None:
+    """Say how long all the pairs will take."""
     i, j = np.random.default_rng(0).integers(len(driver.values), size=(2, SAMPLED))
-    plan = driver.plan if tested else replace(driver.plan, n_resamples=0)
-    announce(replace(driver, plan=plan), i[i != j], j[i != j], plan.family)
+    announce(driver, i[i != j], j[i != j], driver.plan.family, strongest)
 
 
 def run_all(driver: Driver, top: int | None) -> tuple[Iterator[Array], int]:
     """Test all pairs or, if they are too many, the strongest; and say how many are skipped."""
     test, values = driver.test, driver.values
     every = driver.plan.family <= (limits.COURSE_PAIRS if top and test.null.fitted else limits.ROWS)
-    announce_all(driver, every)
+    announce_all(driver, strongest := 0 if every else max(CANDIDATES, top or 0))
     if every:
         # Wide tiles leave each first gene many partners, to share its draws.
         width = min(len(values), 4 * _list_size(driver) ** 0.5)
         each = tiles(len(values), _list_size(driver) / width, width)
         return driver.run((pairs_in(tile) for tile in each), len(each)), 0
     found = blocks(test.strengths, values, test.costs(values)[1], driver.runner)
-    i, j, skipped = largest(found, max(CANDIDATES, top or 0))
+    i, j, skipped = largest(found, strongest)
     return run_listed(driver, i, j), skipped
 
 

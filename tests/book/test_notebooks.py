@@ -1,16 +1,19 @@
 """Checks on the chapters that rerunning them does not make."""
 
+import re
 import subprocess
 import sys
 from pathlib import Path
 
+import matplotlib.pyplot as plt
 import nbformat
 import numpy as np
+import pandas as pd
 import pytest
 
 import nlc
 from nlcbook import Claim, Match, power
-from nlcbook.explore import WIDGET
+from nlcbook.explore import uncrop
 from nlcbook.refresh import refresh
 
 import outside
@@ -32,9 +35,14 @@ def test_every_cell_ran_in_order_and_cleanly(path):
             tag.startswith(("nbval", "skip", "raises")) for tag in cell.metadata.get("tags", [])
         )
         assert "NBVAL" not in cell.source
+        assert "assert " not in cell.source or "remove-cell" in cell.metadata.tags
         for output in cell.outputs:
             assert output.output_type != "error" and output.get("name") != "stderr"
-            assert WIDGET not in output.get("data", {})
+            assert not any(
+                "widget" in kind for kind in output.get("data", {})
+            )  # They die with the kernel.
+            shown = output.get("text") or output.data.get("text/plain", "")
+            assert not re.search(r"\b0\.000+\b", shown) or "modularity" in cell.source, shown
             if "image/png" in output.get("data", {}):
                 assert cell.metadata.mystnb.image.alt
 
@@ -44,8 +52,9 @@ def test_every_cell_ran_in_order_and_cleanly(path):
 )
 def test_every_chapter_teaches(path):
     text = path.read_text(encoding="utf-8")
-    assert "{admonition} Aims" in text and "## Takeaways" in text
-    assert text.count("{exercise}") == text.count("{solution-start}") >= 3
+    assert all(part in text for part in ("{admonition} Aims", "## Takeaways", "## Further reading"))
+    assert text.count("{exercise}") - 1 == text.count("{solution-start}") >= 3
+    assert "{solution-start}" not in text.split("{exercise} Assignment")[1]
     assert f"book/{path.stem}\n" in (ROOT / "_toc.yml").read_text()
 
 
@@ -85,14 +94,52 @@ def test_nbval_fails_when_a_stored_number_is_changed(changed, tmp_path):
     assert ("1 failed, 1 passed" if changed else "2 passed") in done.stdout, done.stdout
 
 
-def test_verdicts():
-    verdicts = [Match("", [1, 2], ours, 0.1).row()[-1] for ours in ([1, 2.05], [1, 3], [0, 3])]
-    assert verdicts == ["reproduced", "partly reproduced", "not reproduced"]
-    assert [Claim("", "", "", holds).row()[-1] for holds in (True, False, None)] == [
-        "holds",
-        "fails",
-        "not checked",
-    ]
+def test_one_rule_says_when_numbers_agree():
+    def verdict(ours, **given):
+        return Match("", "", pd.Series([1, 2]), ours, **given).cells()[-1]
+
+    assert verdict([1.004, 2]) == verdict([1.04, 2], digits=1) == "reproduced"
+    assert verdict([1.006, 2]) == verdict([1.05, 2], error=0.01) == "partly reproduced"
+    assert verdict([1.04, 2], error=0.01) == "reproduced"
+    assert verdict([0, 3]) == "not reproduced"
+    assert verdict([1, 2], fitted=True) == verdict([0, 3], fitted=True) == "fitted"
+
+
+def test_stand_ins_count_neither_way():
+    cases = [True, True], [True, False], [False, False]
+    plain, stood_in = (
+        [Claim("", "", "", "", "", met, stand_in=s).cells()[-1] for met in cases]
+        for s in (False, True)
+    )
+    assert plain == ["holds", "mixed", "fails"]
+    assert stood_in == ["stand-in agrees", "stand-in partly agrees", "stand-in disagrees"]
+
+
+def test_a_verdict_shows_every_value_that_it_counts():
+    published = pd.Series(np.arange(9) + 0.25, list("abcdefghi"))
+    _, shown, rule, _ = Match("", "", published, published.replace(4.25, 7)).cells()
+    assert "8 agree" in shown and shown.count("<li>") == 9 and rule == "within 0.005"
+    assert "e: 4.25 against our 7.000 ± 0.005, <b>no</b>" in shown
+
+
+def test_a_slider_never_cuts_its_data_off():
+    figure, (lines, bars, empty) = plt.subplots(1, 3)
+    lines.plot([0, 1], [0, 3.4])
+    lines.set(xlim=(-1, 2), ylim=(-1, 2))
+    bars.barh([0, 1], [5, -5])
+    bars.set(xlim=(0, 9), ylim=(2, -1))
+    uncrop(figure)
+    plt.close(figure)
+    assert lines.get_xlim() == (-1, 2) and lines.get_ylim() == pytest.approx((-1, 3.49))
+    assert bars.get_xlim()[0] < -5 and bars.get_ylim() == (2, -1) and empty.get_xlim() == (0, 1)
+
+
+def test_a_typical_pair_is_the_middle_one(rng):
+    x, y = rng.normal(size=(2, 21, 30))
+    sizes = abs(power.statistics(x, y, "pearson"))
+    assert abs(np.corrcoef(*power.typical(x, y, "pearson"))[0, 1]) == pytest.approx(
+        np.median(sizes)
+    )
 
 
 def test_the_batch_helpers_agree_with_the_library(rng):

@@ -1,4 +1,4 @@
-"""Chapter 10 as a reader downloads it, on other data, with only its settings changed."""
+"""The last chapter as a reader downloads it, on other data, with only its settings changed."""
 
 import sys
 from pathlib import Path
@@ -12,7 +12,7 @@ from nbclient import NotebookClient
 
 from nlcbook.plain import plain
 
-CHAPTER = Path(__file__).parents[2] / "book" / "10-your-own-data.ipynb"
+CHAPTER = Path(__file__).parents[2] / "book" / "19-your-own-data.ipynb"
 COMMON = """
 TABLE, SHEET, METHOD, SCREENED, PAIRED, RESULTS = "counts.csv", "sheet.xlsx", "spearman", 300, 60, "out/1"
 CONTROL, TREATED = "mock", "drug"
@@ -47,7 +47,7 @@ def study(tmp_path, rng):
 def test_the_chapter_runs_on_a_readers_files(settings, study, monkeypatch):
     monkeypatch.setenv("NLC_DATA_DIR", str(study / "no-public-data"))
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=":")
-    notebook = plain(CHAPTER)
+    notebook = plain(CHAPTER.parent, CHAPTER, solved=True)
     code = [cell for cell in notebook.cells if cell.cell_type == "code"]
     (cell,) = [cell for cell in code if "datasets" in cell.source]
     assert not any("assert" in cell.source or "nlcbook" in cell.source for cell in code)

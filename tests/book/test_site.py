@@ -73,6 +73,18 @@ def anchors(path):
     return set(re.findall(r'\bid="([^"]+)"', path.read_text(encoding="utf-8")))
 
 
+# Formulas with a symbol that stands out of a box that scrolls, and so clips.
+CLIPPED = """() => [...document.querySelectorAll("article .math")]
+  .filter(e => e.checkVisibility() && getComputedStyle(e).overflowY != "visible")
+  .filter(e => [...e.querySelectorAll("mjx-math mjx-c")].filter(c => !c.closest("mjx-ext")).some(c => {
+    const [own, box] = [c.getBoundingClientRect(), e.getBoundingClientRect()];
+    return own.top < box.top + 1 || own.bottom > box.bottom - 1;
+  })).map(e => e.textContent.slice(0, 40))"""
+SCROLLING = """() => [...document.querySelectorAll("article *")]
+  .filter(e => /auto|scroll/.test(getComputedStyle(e).overflowX) && e.scrollWidth > e.clientWidth + 1)
+  .map(e => e.textContent.trim().slice(0, 60))"""
+
+
 @pytest.mark.parametrize("name", PAGES)
 def test_page(name, visit, site):
     page = visit(f"{name}.html")
@@ -88,9 +100,15 @@ def test_page(name, visit, site):
             target, fragment = map(unquote, urldefrag(link.removeprefix(site[1])))
             assert (SITE / target).is_file(), link
             assert not fragment or fragment in anchors(SITE / target), link
+    assert page.evaluate(CLIPPED) == []
+    page.set_viewport_size({"width": 1280, "height": 800})
+    page.eval_on_selector_all("article details", "all => all.forEach(d => d.open = true)")
+    assert page.evaluate(SCROLLING) == []
     if (ROOT / f"{name}.ipynb").exists():
         assert page.locator(f'a[href$="_sources/{name}.ipynb"]').count() == 1
-        assert nbformat.read(SITE / f"_sources/{name}.ipynb", 4) == plain(ROOT / f"{name}.ipynb")
+        assert nbformat.read(SITE / f"_sources/{name}.ipynb", 4) == plain(
+            ROOT / "book", ROOT / f"{name}.ipynb"
+        )
 
 
 @pytest.mark.parametrize(
@@ -107,7 +125,7 @@ def test_no_sentence_is_lost_on_the_way_to_the_site(path, visit):
 
 
 def test_a_tap_enlarges_a_figure(visit):
-    figure = visit("book/12-which-measure.html").locator("figure img").first
+    figure = visit("book/13-which-measure.html").locator("figure img").first
     figure.click()
     assert figure.bounding_box()["width"] > 600
 
@@ -153,7 +171,7 @@ WITH_SLIDERS = [
 
 
 def test_the_chapters_that_introduce_a_method_have_sliders():
-    assert {"01", "02", "06"} <= {name[:2] for name in WITH_SLIDERS}
+    assert {"01", "04", "08"} <= {name[:2] for name in WITH_SLIDERS}
 
 
 @pytest.mark.parametrize("name", WITH_SLIDERS)
@@ -166,6 +184,68 @@ def test_every_slider_changes_its_figure(name, visit):
             label.locator("input").press("ArrowRight")
             assert figure.locator("img:visible").get_attribute("src") != before[0]
             assert label.inner_text() != before[1]
+
+
+@pytest.mark.parametrize("name", WITH_SLIDERS)
+def test_a_slider_and_its_figure_stay_in_view(name, visit):
+    page = visit(f"book/{name}.html")
+    for figure in page.locator(".explore").all():
+        slider, image = figure.locator("input").first, figure.locator("img:visible")
+        slider.evaluate("e => e.scrollIntoView({block: 'end', behavior: 'instant'})")
+        slider.press("ArrowLeft")
+        expect(image).to_be_in_viewport(ratio=0.99)
+        image.click()
+        image.evaluate("e => e.parentElement.scrollLeft = 300")
+        expect(slider).to_be_in_viewport(ratio=0.99)
+        # The pictures have 110 dots to the inch, and no type smaller than 9 points.
+        assert image.evaluate("e => 9 / 72 * 110 * e.width / e.naturalWidth") > 10
+
+
+def test_a_slider_agrees_with_its_figure_after_going_back(visit):
+    page = visit("book/08-kernelized-correlation.html")
+    page.locator(".explore input").press("ArrowRight")
+    page.locator("a.right-next").click()
+    page.wait_for_url("**/09-*")
+    page.go_back()
+    shown = page.eval_on_selector_all(".explore img", "all => all.findIndex(i => !i.hidden)")
+    assert page.locator(".explore input").input_value() == str(shown)
+
+
+def test_a_click_on_a_solutions_title_opens_it(visit):
+    page = visit("book/01-beyond-pearson.html")
+    solution = page.locator(".solution").first
+    expect(solution).to_have_class(re.compile("toggle-hidden"))
+    solution.locator(".admonition-title a").click(force=True)
+    expect(solution).not_to_have_class(re.compile("toggle-hidden"))
+    assert "#" not in page.url
+
+
+@pytest.mark.parametrize("from_disk", [True, False])
+def test_the_download_button_saves_a_file(from_disk, site):
+    page, name = site[0].new_page(), "01-beyond-pearson"
+    page.goto(f"{SITE.as_uri() + '/' if from_disk else site[1]}book/{name}.html")
+    page.locator(".dropdown-download-buttons > button").click()
+    with page.expect_download() as download:
+        page.locator("a.btn-download-source-button").click()
+    assert download.value.suggested_filename == f"{name}.ipynb"
+    assert download.value.path().read_bytes() == (SITE / f"_sources/book/{name}.ipynb").read_bytes()
+    page.close()
+
+
+def test_the_api_page_shows_no_raw_types(visit):
+    text = visit("book/reference/api.html").locator("article").text_content()
+    assert "screen" in text and not re.search(
+        r"_typing|dtype\[|ndarray\[|_Supports|object at", text
+    )
+
+
+def test_each_row_of_the_scorecard_leads_to_a_section_with_evidence(visit):
+    page = visit("book/scorecard.html")
+    links = page.eval_on_selector_all(".scores a", "all => all.map(a => a.getAttribute('href'))")
+    assert len(links) == page.locator(".scores td:first-child").count() > 40
+    for link in set(links):
+        section = visit(f"book/{link}").locator(f'section[id="{link.split("#")[1]}"]')
+        assert section.locator(".cell_output").count() > 0 == section.locator(".scores").count()
 
 
 @pytest.mark.parametrize("address", ["", "https://github.com/OWNER/REPOSITORY"])

@@ -14,16 +14,11 @@ from nlc.inference import choosing, estimate
 from nlc.inference.nulls import Shuffle
 from nlc.inference.wheels import Wheels, dealt
 from nlc.measures import MEASURES, omnibus
-from nlc.measures.fast.ranks import midranks, orders
+from nlc.measures.fast.ranks import midranks
 from nlc.measures.pearson import pearson
 from nlcbook.power import statistics
 
 pytestmark = pytest.mark.filterwarnings("ignore:allowed for sequencing depth")
-
-
-def test_orders_are_argsort(rng):
-    for noise in rng.normal(size=(9, 3000)), rng.integers(4, size=(9, 7)) * 1.0, np.zeros((1, 1)):
-        np.testing.assert_array_equal(orders(noise), np.argsort(noise, stable=True))
 
 
 @pytest.mark.parametrize("levels", [1e9, 3])

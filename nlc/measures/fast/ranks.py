@@ -34,30 +34,6 @@ def _rank_in_order(x: Array, orders: Array) -> Array:
 
 
 @compiled
-def orders(noise: Array) -> Array:
-    """``np.argsort`` for rows that have no clumps: deal them into buckets, and tidy up."""
-    n, out = noise.shape[1], np.empty(noise.shape, np.int64)
-    buckets, starts = np.empty(n, np.uint32), np.empty(2 * n + 2, np.uint32)
-    for g in range(len(noise)):
-        row, order, starts[:] = noise[g], out[g], 0
-        low, high = min(row), max(row)
-        for k in range(n):
-            buckets[k] = (row[k] - low) * (2 * n / (high - low + 1e-300))
-        for k in range(n):
-            starts[buckets[k] + 1] += 1
-        for k in range(2 * n):
-            starts[k + 1] += starts[k]
-        for k in range(n):
-            order[starts[buckets[k]]] = k
-            starts[buckets[k]] += 1
-        for k in range(1, n):
-            while k and row[order[k - 1]] > row[order[k]]:
-                order[k - 1], order[k] = order[k], order[k - 1]
-                k -= 1
-    return out
-
-
-@compiled
 def tied_couples(ranks: Array) -> Array:
     """How many of each row's n(n - 1)/2 couples of points are tied."""
     out, seen = np.empty(len(ranks)), np.empty(ranks.shape[1] + 1, np.uint32)
