@@ -34,7 +34,8 @@ sphinx:
     html_theme_options:
       navbar_persistent: []
       home_page_in_toc: true
-    myst_heading_anchors: 2
+    myst_heading_anchors: 3
+    napoleon_attr_annotations: false
     napoleon_use_ivar: true
     napoleon_use_param: false
     napoleon_use_rtype: false

@@ -14,7 +14,7 @@ from nlc.measures.fast import histograms, kernel, ranks, smoother, sums, totals
 from nlc.measures.local import raw_density
 from nlc.measures.mi import binned
 
-Trial = tuple[Callable[..., Array], Callable[..., Array], tuple[Any, ...]]
+Trial = tuple[Callable[..., Any], Callable[..., Any], tuple[Any, ...]]
 
 
 def sorted_products(x: Array, y: Array, i: Array, j: Array) -> Array:
@@ -71,8 +71,8 @@ def main() -> None:
                 best_time(partial(f, *arguments)) for f in (ours, rival)
             )
             if rival is not batched.copula_counts:
-                both = (np.hstack(v) if isinstance(v, tuple) else v for v in (found, expected))
-                np.testing.assert_allclose(*both, rtol=1e-6, atol=1e-6, err_msg=name)
+                a, b = (np.hstack(v) if isinstance(v, tuple) else v for v in (found, expected))
+                np.testing.assert_allclose(a, b, rtol=1e-6, atol=1e-6, err_msg=name)
             gains.setdefault(name, []).append(f"{figure(slow / fast)}×")
     table = Table("compiled", ["Routine", *(f"{n:,} samples" for n in sizes)])
     for name, row in gains.items():

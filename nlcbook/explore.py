@@ -42,12 +42,13 @@ def explore(
 
 
 def _slider(name: str, values: list[Any], opening: Any) -> str:
-    """With ``autocomplete``, going Back would restore the handle but not its picture."""
+    """With ``autocomplete``, going Back would restore the handle but not its picture. JupyterLab
+    would take the arrow keys for its own shortcuts."""
     labels = html.escape(json.dumps(list(map(str, values))))
     return (
         f'<div><label>{name} <input type="range" min="0" max="{len(values) - 1}" '
         f'value="{values.index(opening)}" autocomplete="off" onkeyup="{_REACHED}" '
-        f'data-values="{labels}"> <output>{opening}</output></label></div>'
+        f'data-lm-suppress-shortcuts data-values="{labels}"> <output>{opening}</output></label></div>'
     )
 
 

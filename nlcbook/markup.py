@@ -13,6 +13,7 @@ from typing import Any
 
 import nbformat
 import pandas as pd
+from docutils.nodes import make_id
 from pybtex.database import parse_file
 
 _BLOCK = re.compile(r"^(:::|```)\{([\w-]+)\} ?(.*?)\n((?::\w[\w-]*:.*?\n)*)(.*?)^\1$", re.M | re.S)
@@ -76,20 +77,25 @@ class Page:
         return textwrap.indent(f"**{title or kind.title()}**\n\n{body.strip()}", "> ", bool)
 
 
+def section_id(path: Path, slug: str) -> str:
+    """The id on the site of the section that the book's Markdown links to by this slug."""
+    return make_id(_headings(path)[slug])
+
+
 def _slug(heading: str) -> str:
     return re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-")
 
 
 @cache
 def _headings(path: Path) -> dict[str, str]:
-    """The headings of a page's copy, by the anchors that the site gives them."""
+    """The headings of a page's copy, by their slugs and by their ids on the site."""
     if path.suffix == ".ipynb":
         cells = nbformat.read(path, as_version=4).cells
         text = "\n".join(cell.source for cell in cells if cell.cell_type == "markdown")
     else:
         text = path.read_text(encoding="utf-8")
     terms = re.findall(r"^(\w.*)\n  \S", text, re.M) if "{glossary}" in text else []
-    headings = {_slug(heading): heading for heading in _HEADING.findall(text) + terms}
+    headings = {f(h): h for f in (make_id, _slug) for h in _HEADING.findall(text) + terms}
     return headings | {name: name for name, _ in _objects(text)}
 
 

@@ -14,6 +14,7 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 from nlcbook.markup import Page
 
 SOLUTIONS = "solutions"  # The folder for copies that have them.
+_KERNEL = {"name": "python3", "display_name": "Python 3"}
 _GLUED = "application/papermill.record/text/plain"
 
 
@@ -21,6 +22,7 @@ def plain(book: Path, path: Path, solved: bool = False) -> Any:
     """The plain copy of one of the book's pages."""
     if path.suffix == ".md":
         notebook = new_notebook(cells=[new_markdown_cell(path.read_text("utf-8"), id="text")])
+        notebook.metadata.kernelspec = _KERNEL  # Or opening it would ask for one.
     else:
         notebook = nbformat.read(path, as_version=4)
     numbers = {

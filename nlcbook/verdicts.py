@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from IPython.display import HTML, display
 
+from nlcbook.markup import section_id
 from nlcbook.results import written
 
 _NUMBERS = "reproduced", "partly reproduced", "not reproduced"
@@ -122,7 +123,8 @@ def recorded(folder: Path, paper: str) -> Iterator[str]:
         text = "".join(line for data in outputs for line in data.get("text/html", []))
         for own, section, title, rest in _ROW.findall(text):
             if own == paper:
-                yield f'<tr><td><a href="{path.stem}.html#{section}">{title}</a></td>{rest}'
+                link = f"{path.stem}.html#{section_id(path, section)}"
+                yield f'<tr><td><a href="{link}">{title}</a></td>{rest}'
 
 
 def tally(folder: Path, paper: str) -> pd.Series:

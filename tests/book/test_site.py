@@ -74,7 +74,7 @@ def anchors(path):
 
 
 # Formulas with a symbol that stands out of a box that scrolls, and so clips.
-CLIPPED = """() => [...document.querySelectorAll("article .math")]
+CLIPPED = """() => [...document.querySelectorAll("article .math, article mjx-container")]
   .filter(e => e.checkVisibility() && getComputedStyle(e).overflowY != "visible")
   .filter(e => [...e.querySelectorAll("mjx-math mjx-c")].filter(c => !c.closest("mjx-ext")).some(c => {
     const [own, box] = [c.getBoundingClientRect(), e.getBoundingClientRect()];
@@ -122,6 +122,15 @@ def test_no_sentence_is_lost_on_the_way_to_the_site(path, visit):
     prose = "\n".join(cell.source for cell in cells if cell.cell_type == "markdown")
     phrases = re.findall(r"(?: [a-z]+){4,}", prose)
     assert phrases and [phrase for phrase in phrases if phrase not in shown] == []
+
+
+def test_those_checks_of_the_layout_can_fail(visit):
+    page = visit("book/04-correlation-integral.html")
+    expect(page.locator("article .math:not(:has(mjx-container))")).to_have_count(0)
+    page.add_style_tag(
+        content="* { padding-block: 0 !important } pre { white-space: pre !important }"
+    )
+    assert page.evaluate(CLIPPED) and page.evaluate(SCROLLING)
 
 
 def test_a_tap_enlarges_a_figure(visit):
