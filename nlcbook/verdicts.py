@@ -98,7 +98,8 @@ class Claim(Item):
     met: Any
 
     def cells(self) -> list[str]:
-        texts = map(html.escape, (self.published, self.ours, self.rule))
+        ours = re.sub(r"-(?=\d)", "−", self.ours)
+        texts = map(html.escape, (self.published, ours, self.rule))
         return [*texts, self.verdict(self.met, _CLAIMS)]
 
 

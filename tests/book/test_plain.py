@@ -66,7 +66,7 @@ def test_the_lab_has_none_of_the_sites_markup_and_every_link_leads_somewhere(tmp
 def test_numbers_citations_and_captions_are_written_out():
     prose = "\n".join(sources(plain(BOOK, CHAPTERS[0]), "markdown"))
     (r,) = re.findall(r'"r = (\S+)\\n"', CHAPTERS[0].read_text(encoding="utf-8"))
-    assert f"leave $r$ = {r}." in prose
+    assert f"they leave $r$ = {r}." in prose
     assert "[Chen et al. (2010)](<https://doi.org/10.1198/jcgs.2010.08160>)" in prose
     assert "([Phipson and Smyth, 2010](" in prose
     assert "**Figure.** Each point is one probe." in prose
