@@ -9,7 +9,7 @@ from scipy import stats
 
 import nlc
 from nlc.inference.counting import Plan, threshold
-from nlc.inference.driver import new_rows
+from nlc.inference.driver import Driver, new_rows
 from nlc.inference.groups import Groups
 from nlc.inference.independence import Independence
 from nlc.inference.nulls import Labels, Shuffle, Within
@@ -89,12 +89,13 @@ def test_walks_against_millions_of_shuffles(method, ties, rng):
 
 
 @pytest.mark.slow
-def test_walks_under_shuffled_labels(rng):
+def test_walks_under_shuffled_labels(rng, monkeypatch):
     control, treated = rng.normal(size=(2, 2, 30))
     treated[1] += 2.5 * treated[0]
     table = [np.vstack([each, rng.normal(size=(60, 30))]) for each in (control, treated)]
-    walked = nlc.change(*table, "pearson").pairs.query("gene_a == 0 and gene_b == 1").iloc[0]
     counted = nlc.change(control, treated, "pearson", n_resamples=4_000_000).pairs.iloc[0]
+    monkeypatch.setattr(Driver, "dearer", lambda *_: True)  # Or counting might settle the pair.
+    walked = nlc.change(*table, "pearson").pairs.query("gene_a == 0 and gene_b == 1").iloc[0]
     assert walked.estimated and 0.5 < walked.pvalue / max(counted.pvalue, 0.01 / 1891) < 10
 
 

@@ -21,8 +21,9 @@ def _slice(rank: float, n: int) -> int:
 def _trend(m: float, n: int, covariance: float, spread_x: float, spread_y: float) -> float:
     """The signed square of the scaled correlation of m points out of n, from its three sums, each
     times m. Roots are slow, so they are taken only of the best."""
-    square = covariance * abs(covariance) * 2 * (m - 1) / ((n - 1) * spread_x * spread_y)
-    return square if (spread_x > 0.1 * m) & (spread_y > 0.1 * m) else 0.0
+    if spread_x <= 0.1 * m or spread_y <= 0.1 * m:
+        return 0.0
+    return covariance * abs(covariance) * 2 * (m - 1) / ((n - 1) * spread_x * spread_y)
 
 
 @compiled
