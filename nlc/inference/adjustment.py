@@ -91,7 +91,7 @@ class Adjustment:
         ``noise`` is uniform, and indexed [use, row, sample].
         """
         z = x - np.fmin.reduce(x, axis=1, keepdims=True)
-        flat = _size(z - self._strata.means(z)) <= _TINY * _size(z)
+        flat = _size(z - self._strata.means(z) if self.strata.any() else z) <= _TINY * _size(z)
         if self.depth and self._on_counts:
             counts, luck = self.depth.counts(x[is_gene]), None if self.linear else noise[0, is_gene]
             z[is_gene] = count_residuals(counts, self.depth.sizes, self.strata, luck)

@@ -9,6 +9,7 @@ picks one of many candidates, by how well it explains the gene.
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
 from scipy import special
@@ -63,10 +64,9 @@ class Curves(Shuffle):
         return self._tries * x.shape[1] * (20 * x.shape[2] + len(self.clock.times) ** 2 / 5)
 
     def resample(self, x: Array, noise: Array) -> Array:
-        low = np.fmin.reduce(x, axis=(1, 2), keepdims=True)
-        span = np.fmax.reduce(x, axis=(1, 2), keepdims=True) - low + 1e-300
-        bend, scaled, chances = self._fit(self.clock.filled((x - low) / span).clip(0, 1))
-        z, mean, spread = _standard(scaled)
+        low, span, bend, (z, mean, spread), chances, kept = _fitted(
+            self, np.asarray(x, float).tobytes(), x.shape
+        )
         tries = self._draw(z, chances, noise)
         drawn = tries[:, :, 0]
         if self._tries > 1:
@@ -76,9 +76,9 @@ class Curves(Shuffle):
             drawn = np.take_along_axis(tries, best[:, :, None, None, None], axis=2)[:, :, 0]
         drawn = np.expm1(mean[:, None] + spread[:, None] * drawn) / bend[:, None, None, None]
         drawn = low[:, None] + span[:, None] * drawn + 0 * x[:, None]  # Gaps stay gaps.
-        own = drawn[which := self._keep_values(x)]
-        np.put_along_axis(own, np.argsort(own), np.sort(x[which])[:, None], axis=-1)
-        drawn[which] = own
+        own = drawn[kept]
+        np.put_along_axis(own, np.argsort(own), np.sort(x[kept])[:, None], axis=-1)
+        drawn[kept] = own
         return drawn
 
     def _keep_values(self, x: Array) -> Array:
@@ -135,6 +135,16 @@ class Curves(Shuffle):
             return total
         *_, scatter = white
         return total + scatter / _size(scatter) * sizes[2]
+
+
+@lru_cache(16)
+def _fitted(null: Curves, values: bytes, shape: tuple[int, ...]) -> tuple[Any, ...]:
+    """All that a draw needs to know of some genes, which come back for batch after batch."""
+    x = np.frombuffer(values).reshape(shape)
+    low = np.fmin.reduce(x, axis=(1, 2), keepdims=True)
+    span = np.fmax.reduce(x, axis=(1, 2), keepdims=True) - low + 1e-300
+    bend, scaled, chances = null._fit(null.clock.filled((x - low) / span).clip(0, 1))
+    return low, span, bend, _standard(scaled), chances, null._keep_values(x.copy())
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ share of r at every step comes from one Fourier transform. A draw then costs one
 wheel, and not a sort of all the samples.
 """
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -39,7 +40,7 @@ class Wheels(Independence):
 
     wheels: list[Array]
     removed: int = 0  # Curves that were taken out of the data, and would be out of each draw.
-    in_order: bool = False  # Whether a wheel's steps are numbered by their share of r.
+    in_order: Array | None = None  # For a walk: one pair's shares of r, sorted within each wheel.
 
     def in_grids(self, x: Array) -> bool:
         return False
@@ -57,20 +58,33 @@ class Wheels(Independence):
         return 8 * CACHED / self.width(x)
 
     def for_walk(self, x: Array, y: Array, j: Array) -> tuple[Self, Array, Array]:
-        return replace(self, in_order=True), x, y
+        each = self._shares(x[:1], y[j], 0 * j, 0 * j)
+        return replace(self, in_order=_joined(map(np.sort, each))), x, y
+
+    def _shares(self, x: Array, y: Array, i: Array, j: Array) -> Iterator[Array]:
+        """For each size of wheel, the pairs' shares of r as [pair, wheel, step]."""
+        (first, a), (second, b) = only_needed(x, i), only_needed(y, j)
+        first, second = zscores(first[:, 0], 1), zscores(second[:, 0], 1)
+        for wheel in self.wheels:
+            u, v = (fft.rfft(z.take(wheel, axis=1)) for z in (first, second))
+            yield fft.irfft(u.conj()[a] * v[b], wheel.shape[1])
 
     def resampled(self, x: Array, y: Array, i: Array, j: Array, noise: Array) -> Array:
-        sizes, n = np.hstack([[w.shape[1]] * len(w) for w in self.wheels]), x.shape[2]
-        # A normal number's later decimals are as uniform as its quantile, and far quicker to get.
-        luck = special.ndtr(noise) if self.in_order else 1e4 * noise - np.floor(1e4 * noise)
-        steps = np.minimum(luck * sizes, sizes - 1).astype(np.uint32)
-        places, out = steps + np.uint32(np.cumsum(sizes) - sizes), np.empty((len(i), len(noise)))
-        for some in slices(len(i), 4 * CACHED / n):
-            (first, a), (second, b) = only_needed(x, i[some]), only_needed(y, j[some])
-            first, second, shares = zscores(first[:, 0], 1), zscores(second[:, 0], 1), []
-            for wheel in self.wheels:
-                u, v = (fft.rfft(z.take(wheel, axis=1)) for z in (first, second))
-                each = fft.irfft(u.conj()[a] * v[b], wheel.shape[1])
-                shares.append((np.sort(each) if self.in_order else each).reshape(len(a), -1))
-            out[some] = picked_totals(np.hstack(shares), places)
-        return abs(out) / np.sqrt(1 - self.removed / n)
+        if self.in_order is not None:
+            totals = picked_totals(self.in_order, self._places(special.ndtr(noise)))
+        else:
+            # A normal number's later decimals are as uniform as its quantile, and far quicker to get.
+            places = self._places(1e4 * noise - np.floor(1e4 * noise))
+            each = (self._shares(x, y, i[s], j[s]) for s in slices(len(i), 4 * CACHED / x.shape[2]))
+            totals = np.vstack([picked_totals(_joined(shares), places) for shares in each])
+        return abs(totals) / np.sqrt(1 - self.removed / x.shape[2])
+
+    def _places(self, luck: Array) -> Array:
+        """Where, among a pair's joined shares, uniform numbers stop each wheel."""
+        sizes = np.hstack([[w.shape[1]] * len(w) for w in self.wheels])
+        luck *= sizes * (1 - 1e-15)
+        return luck.astype(np.uint32) + np.uint32(np.cumsum(sizes) - sizes)
+
+
+def _joined(shares: Iterable[Array]) -> Array:
+    return np.hstack([each.reshape(len(each), -1) for each in shares])

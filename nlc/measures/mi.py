@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nlc.arrays import CACHED, Array, slices
+from nlc.arrays import Array
 from nlc.measures.base import Measure
 from nlc.measures.fast.histograms import joint_entropies
 from nlc.messages import require_integer
@@ -46,30 +46,12 @@ class MutualInformation(Measure):
         require_integer("order", self.order, 1, self.bins)
 
     def costs(self, n: int) -> tuple[float, float]:
-        by_block = self.bins**2 * (2 + n / 20) if self.order > 1 else math.inf
-        return self.bins**2 * self.order**2 + 2 * n * self.order**2, by_block
+        return self.bins**2 + 2 * n * self.order**2, math.inf
 
     def score(self, x: Array, y: Array, i: Array, j: Array) -> Array:
         a, b = binned(x, self.bins, self.order), binned(y, self.bins, self.order)
         both = joint_entropies(*a, *b, i, j, self.bins)
         return np.maximum(0, self._entropies(*a)[i] + self._entropies(*b)[j] - both)
-
-    def block(self, x: Array, y: Array) -> Array:
-        """Every joint histogram is a part of one product, of the genes' shares of each bin."""
-        a, b = binned(x, self.bins, self.order), binned(y, self.bins, self.order)
-        u, v = self._spread(*a) / x.shape[1], self._spread(*b)
-        out = self._entropies(*a)[:, None] + self._entropies(*b)
-        for rows in slices(len(x), CACHED / self.bins**2 / len(y)):
-            own = u[:, rows].reshape(-1, x.shape[1])
-            joint = (own @ v.reshape(-1, x.shape[1]).T).reshape(self.bins, -1, self.bins, len(y))
-            out[rows] += np.einsum("agbh,agbh->gh", joint, np.log2(joint.clip(1e-300)))
-        return np.maximum(0, out)
-
-    def _spread(self, first: Array, shares: Array) -> Array:
-        """The shares as [bin, gene, sample]."""
-        out, places = np.zeros((self.bins, *first.shape)), first[..., None] + np.arange(self.order)
-        np.put_along_axis(np.moveaxis(out, 0, 2), places, shares, axis=2)
-        return out
 
     def _entropies(self, first: Array, shares: Array) -> Array:
         """A gene's own entropy is its joint one with a gene that lies all in one bin."""

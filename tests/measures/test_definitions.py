@@ -1,7 +1,5 @@
 """The definitions against outside packages, and every fast path against the definitions."""
 
-from dataclasses import replace
-
 import dcor
 import numpy as np
 import pytest
@@ -85,15 +83,12 @@ def test_listed_pairs_and_blocks_agree_with_the_definition(name):
                 np.testing.assert_allclose(measure.block(x, y).ravel(), expected, atol=1e-7)
 
 
-def test_blocks_with_options():
-    i, j = np.indices((5, 3)).reshape(2, -1)
-    for measure in MEASURES["xi"].symmetric(), replace(MEASURES["mi"], bins=7, order=3):
-        for seed in range(6):
-            x = ranked_if_enough(measure, genes(seed))
-            np.testing.assert_allclose(
-                measure.block(x, x[2:]).ravel(), measure.score(x, x[2:], i, j)
-            )
-            np.testing.assert_allclose(measure.block(x, x), measure.block(x, x.copy()))
+def test_blocks_of_xi_taken_both_ways():
+    measure, (i, j) = MEASURES["xi"].symmetric(), np.indices((5, 3)).reshape(2, -1)
+    for seed in range(6):
+        x = ranked_if_enough(measure, genes(seed))
+        np.testing.assert_allclose(measure.block(x, x[2:]).ravel(), measure.score(x, x[2:], i, j))
+        np.testing.assert_allclose(measure.block(x, x), measure.block(x, x.copy()))
 
 
 def test_long_rows_agree_with_the_definition(rng):
