@@ -5,6 +5,8 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -95,3 +97,11 @@ def test_imports_point_one_way():
             for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
                 if isinstance(node, ast.ImportFrom) and node.module.split(".")[0] == "nlc":
                     assert [*node.module.split("."), node.names[0].name][1] in below, file
+
+
+def test_a_large_executor_is_kept_busy():
+    """No task can finish until a hundred are under way."""
+    together = threading.Barrier(100, timeout=60)
+    with ThreadPoolExecutor(100) as pool:
+        arrivals = Runner(100, pool, False).map(together.wait, [()] * 100, 100, "")
+        assert sorted(arrivals) == list(range(100))
