@@ -41,9 +41,10 @@ def statistics(x: Array, y: Array, method: str, **options: Any) -> Array:
     return score_pairs(measure, a, b, rows, rows)[0]
 
 
-def typical(x: Array, y: Array, method: str) -> tuple[Array, Array]:
+def typical(x: Array, y: Array, method: str, **options: Any) -> tuple[Array, Array]:
     """Of many simulated pairs in rows, the one with the median statistic."""
-    middle = np.argsort(abs(statistics(x, y, method)).round(9), kind="stable")[len(x) // 2]
+    sizes = abs(statistics(x, y, method, **options)).round(9)
+    middle = np.argsort(sizes, kind="stable")[len(x) // 2]
     return x[middle], y[middle]
 
 
