@@ -72,8 +72,7 @@ class Runner:
         threads = self.workers
         shown: dict[str, Any] = dict(bar_format=_BAR, delay=2, leave=False, maxinterval=np.inf)
         if logged := not sys.stderr.isatty():  # A log gets whole lines, ever more seldom.
-            shown |= dict(bar_format=_LINE, delay=5, mininterval=5)
-        shown["miniters"] = 1 + count // 50  # The first tasks are too slow to forecast from.
+            shown |= dict(bar_format=_LINE, delay=5, mininterval=5, miniters=1)
         shown |= {} if self.progress else {"disable": True}
         with _one_blas_thread(), ExitStack() as stack:
             stack.callback(_show, (bar := tqdm(None, label, count, **shown)).close)
