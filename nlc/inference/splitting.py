@@ -5,7 +5,6 @@ any that falls below the weakest one kept: that samples the top tenth of the nul
 strongest tenth again, and so on. Each level costs the same, and goes ten times as deep.
 """
 
-import itertools
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
@@ -65,8 +64,7 @@ def walk(
 
     def score(noise: Array) -> Array:
         tasks = [(x, y, i, j, noise[some]) for some in slices(CHAINS, size)]
-        each = itertools.starmap(test.resampled, tasks)  # Many short walks cannot afford a runner.
-        found = each if len(tasks) == 1 else quiet.map(test.resampled, tasks, len(tasks), "")
+        found = quiet.map(test.resampled, tasks, len(tasks), "")
         return np.nan_to_num(np.hstack(list(found))[0], nan=_UNDEFINED)
 
     noise = rng.standard_normal((STEPS, CHAINS, test.width(x)))

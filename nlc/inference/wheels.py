@@ -58,7 +58,7 @@ class Wheels(Independence):
         return 8 * CACHED / self.width(x)
 
     def for_walk(self, x: Array, y: Array, j: Array) -> tuple[Self, Array, Array]:
-        each = self._shares(x[:1], y[j], 0 * j, 0 * j)
+        each = self._shares(x, y, 0 * j, j)
         return replace(self, in_order=_joined(map(np.sort, each))), x, y
 
     def _shares(self, x: Array, y: Array, i: Array, j: Array) -> Iterator[Array]:
